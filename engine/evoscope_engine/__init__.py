@@ -1,0 +1,1 @@
+"""Genetic programming for symbolic regression, with exact population similarity."""

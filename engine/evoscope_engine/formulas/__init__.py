@@ -1,0 +1,1 @@
+"""Formulas as JSON trees: reading, evaluating, checking, showing and exporting them."""

@@ -1,0 +1,233 @@
+"""Read a typed formula into a tree. The text is only ever matched against this grammar, never executed."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from evoscope_engine.errors import InputError
+from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.formulas.text import BARE_NAME, name_text
+from evoscope_engine.formulas.tree import MAX_DEPTH, MAX_NODES, Tree, tree_depth, tree_size, variable_parts
+
+MAX_LENGTH = 50_000
+FREE_CONSTANT = re.compile(r"c[0-9]+")
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<sign>\*\*|[-+*/^(),−×·÷])"
+    rf"|(?P<name>{BARE_NAME.pattern})"
+    r"""|(?P<quoted>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|`(?:[^`]|``)*+`)"""
+    r"|(?P<space>\s+)"
+)
+_SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/"}
+_CALLS = {name: name for name in FUNCTIONS} | {"ln": "log"}
+_CONSTANTS = {"pi": math.pi, "π": math.pi}
+# Sign -> function, how tightly it binds, and how tightly its right operand must bind.
+_OPERATORS = {
+    "+": ("add", 1, 2),
+    "-": ("sub", 1, 2),
+    "*": ("mul", 2, 3),
+    "/": ("div", 2, 3),
+    "^": ("pow", 3, 3),
+}
+_NEGATED_BINDING = 3
+_SIGN_FUNCTIONS = {function for function, _, _ in _OPERATORS.values()}
+
+
+class FormulaError(InputError):
+    """A mistake in a formula. `position` indexes the text from 0; the message counts from 1."""
+
+    def __init__(self, message: str, field: str | None = "formula", position: int = 0) -> None:
+        super().__init__(message, field)
+        self.position = position
+
+
+@dataclass(frozen=True)
+class _Token:
+    kind: str  # "number", "name", "quoted", "end", or the sign itself
+    text: str
+    position: int
+
+
+def parse_formula(text: str, inputs: Collection[str], *, free_constants: bool = False) -> Tree:
+    """Read a formula over `inputs`. With `free_constants`, other names like c1 pass as variables too."""
+    if len(text) > MAX_LENGTH:
+        raise _error(f"The formula passes the limit of {MAX_LENGTH:,} characters", MAX_LENGTH)
+    if not text.strip():
+        raise FormulaError("The formula is empty.")
+    parser = _Parser(text, inputs, free_constants)
+    tree = parser.expression(0, 1)
+    parser.close("end")
+    if tree_size(tree) > MAX_NODES or tree_depth(tree) > MAX_DEPTH:
+        raise FormulaError(
+            f"The formula passes the limit of {MAX_NODES:,} nodes or {MAX_DEPTH} levels. "
+            "Each term of a long sum adds a level: group the terms in brackets."
+        )
+    return tree
+
+
+def _error(problem: str, position: int, advice: str = "") -> FormulaError:
+    return FormulaError(f"{problem} at position {position + 1}. {advice}".strip(), position=position)
+
+
+def _tokens(text: str) -> Iterator[_Token]:
+    position = 0
+    while position < len(text):
+        found = _TOKEN.match(text, position)
+        if found is None and text[position] in "\"'`":
+            raise _error("A quote that is never closed", position)
+        if found is None:
+            advice = "Write only the right-hand side." if text[position] == "=" else ""
+            yield _Token("stray", text[position], position)
+            raise _error(f"Unexpected {text[position]!r}", position, advice)
+        word = found.group()
+        if found.lastgroup == "sign":
+            yield _Token(_SPELLINGS.get(word, word), word, position)
+        elif found.lastgroup == "quoted":
+            yield _Token("quoted", word[1:-1].replace(word[0] * 2, word[0]), position)
+        elif found.lastgroup != "space":
+            yield _Token(str(found.lastgroup), word, position)
+        position = found.end()
+    yield _Token("end", "", len(text))
+
+
+def _suggestion(word: str, known: Collection[str]) -> str | None:
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=0.5)
+    return by_lower[close[0]] if close else None
+
+
+def _negated(tree: Tree) -> Tree:
+    if isinstance(tree, dict):
+        return {name: -weight for name, weight in tree.items()}
+    return ["mul", -1.0, tree] if isinstance(tree, list) else -tree
+
+
+def _combined(function: str, left: Tree, right: Tree) -> Tree:
+    if function == "pow" and right == 2:
+        return ["square", left]
+    if function == "mul" and isinstance(left, float) and isinstance(right, dict):
+        name, weight = variable_parts(right)
+        if weight == 1:
+            return {name: left}
+    return [function, left, right]
+
+
+class _Parser:
+    """Precedence climbing, with one token of look-ahead."""
+
+    def __init__(self, text: str, inputs: Collection[str], free_constants: bool) -> None:
+        self.text = text
+        self.inputs = dict.fromkeys(inputs)
+        self.free_constants = free_constants
+        self.tokens = _tokens(text)
+        self.next = next(self.tokens)
+
+    def take(self) -> _Token:
+        token = self.next
+        self.next = next(self.tokens, token)
+        return token
+
+    def expression(self, binding: int, level: int) -> Tree:
+        # A bracketed right operand takes two steps here for one level of the tree.
+        if level > MAX_DEPTH + 50:
+            raise _error("The formula is nested too deeply", self.next.position)
+        tree = self.operand(level)
+        while self.next.kind in _OPERATORS and _OPERATORS[self.next.kind][1] >= binding:
+            function, _, right_binding = _OPERATORS[self.take().kind]
+            tree = _combined(function, tree, self.expression(right_binding, level + 1))
+        return tree
+
+    def operand(self, level: int) -> Tree:
+        token = self.take()
+        match token.kind:
+            case "number":
+                return self.number(token)
+            case "name" if self.next.kind == "(":
+                return self.call(token, level)
+            case "name" | "quoted":
+                return self.name(token)
+            case "-" | "+":
+                inner = self.expression(_NEGATED_BINDING, level + 1)
+                return _negated(inner) if token.kind == "-" else inner
+            case "(":
+                inner = self.expression(0, level + 1)
+                self.close(")", token)
+                return inner
+            case "end":
+                raise _error("The formula ends too early", token.position, "A number or a name must follow.")
+        raise _error(f"Unexpected {token.text!r}", token.position, "A number or a name belongs here.")
+
+    def close(self, kind: str, opening: _Token | None = None) -> None:
+        token = self.take()
+        if token.kind == kind:
+            return
+        if token.kind == "end" and opening:
+            raise _error("A bracket that is never closed", opening.position)
+        advice = {")": "No bracket is open.", ",": "The decimal mark is a point."}.get(
+            token.kind, self.quoting_advice(token) or "Is an operator such as * missing before it?"
+        )
+        raise _error(f"Unexpected {token.text[:40]!r}", token.position, advice)
+
+    def number(self, token: _Token) -> float:
+        value = float(token.text)
+        if math.isinf(value) or (value == 0 and token.text.lower().partition("e")[0].strip("0.")):
+            raise _error("A number outside the range of float64", token.position)
+        return value
+
+    def call(self, token: _Token, level: int) -> Tree:
+        function = _CALLS.get(token.text)
+        if function is None:
+            raise _error(f"Unknown function {token.text[:40]!r}", token.position, self.function_advice(token))
+        opening = self.take()
+        arguments = [self.expression(0, level + 1)]
+        while self.next.kind == ",":
+            self.take()
+            arguments.append(self.expression(0, level + 1))
+        self.close(")", opening)
+        if len(arguments) != (arity := FUNCTIONS[function].arity):
+            advice = f"It takes {arity}, not {len(arguments)}."
+            raise _error(f"Wrong number of arguments for {token.text}", token.position, advice)
+        return [function, *arguments]
+
+    def name(self, token: _Token) -> Tree:
+        word, bare = token.text, token.kind == "name"
+        if word in self.inputs or (bare and self.free_constants and FREE_CONSTANT.fullmatch(word)):
+            return {word: 1.0}
+        if bare and word in _CONSTANTS:
+            return _CONSTANTS[word]
+        raise _error(f"Unknown name {word[:60]!r}", token.position, self.name_advice(token))
+
+    def quoting_advice(self, token: _Token) -> str:
+        """Notice a column's name that covers this token and was typed without the quotes that it needs."""
+        for name in sorted(self.inputs, key=len, reverse=True):
+            start = max(0, token.position - len(name) + 1)
+            typed = name in self.text[start : token.position + len(name)]
+            if typed and token.kind != "quoted" and not BARE_NAME.fullmatch(name):
+                return f"Put the column's name in quotes: {name_text(name)}."
+        return ""
+
+    def function_advice(self, token: _Token) -> str:
+        if advice := self.quoting_advice(token):
+            return advice
+        if token.text in self.inputs:
+            return "To multiply, write * before the bracket."
+        if close := _suggestion(token.text, _CALLS):
+            return f"Did you mean {close}?"
+        return f"The functions are {', '.join(name for name in _CALLS if name not in _SIGN_FUNCTIONS)}."
+
+    def name_advice(self, token: _Token) -> str:
+        if advice := self.quoting_advice(token):
+            return advice
+        if self.next.text == "=":
+            return "Write only the right-hand side."
+        if token.text in _CALLS:
+            return f"A function needs brackets: {token.text}(...)."
+        if token.text == "e":
+            return "Write exp(x) for e^x."
+        if close := _suggestion(token.text, self.inputs):
+            return f"Did you mean {name_text(close)}?"
+        names = [name_text(name) for name in self.inputs]
+        return f"The inputs are {', '.join(names[:12])}{', …' if names[12:] else '.'}" if names else ""

@@ -1,0 +1,65 @@
+"""A tree as a line of text that the parser reads back to the same values, bit for bit."""
+
+import re
+from dataclasses import dataclass
+
+from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.formulas.numbers import number_text, rounded
+from evoscope_engine.formulas.tree import Tree, fold
+
+SUM, PRODUCT, POWER, ATOM = range(4)
+BARE_NAME = re.compile(r"[^\W\d]\w*")
+_LOOKS_RESERVED = {*FUNCTIONS, "ln", "pi", "π"}
+
+
+@dataclass(frozen=True)
+class _Piece:
+    text: str
+    binding: int
+
+    def at_least(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+def name_text(name: str) -> str:
+    """Write a column's name as a formula must: bare if it is a plain word, otherwise in double quotes."""
+    if BARE_NAME.fullmatch(name) and name not in _LOOKS_RESERVED:
+        return name
+    return '"' + name.replace('"', '""') + '"'
+
+
+def formula_text(tree: Tree, digits: int | None = None) -> str:
+    """Write a tree in full precision or, for display, rounded to about `digits` significant digits."""
+    return fold(tree if digits is None else rounded(tree, digits), _constant, _variable, _function).text
+
+
+def _constant(value: float) -> _Piece:
+    text = number_text(value)
+    return _Piece(text, PRODUCT if text.startswith("-") else ATOM)
+
+
+def _variable(name: str, weight: float) -> _Piece:
+    if weight == 1:
+        return _Piece(name_text(name), ATOM)
+    return _Piece(("-" if weight == -1 else f"{number_text(weight)}*") + name_text(name), PRODUCT)
+
+
+def _function(name: str, *arguments: _Piece) -> _Piece:
+    left, right = arguments[0], arguments[-1]
+    # Floating-point sums and products do not regroup, so a right operand keeps its brackets.
+    match name:
+        case "add" | "sub":
+            term = right.at_least(PRODUCT)
+            sign = "-" if term.startswith("-") != (name == "sub") else "+"
+            return _Piece(f"{left.text} {sign} {term.removeprefix('-')}", SUM)
+        case "mul" if left.text == "-1":
+            return _Piece(f"-{right.at_least(POWER)}", PRODUCT)
+        case "mul" | "div":
+            return _Piece(
+                left.at_least(PRODUCT) + ("*" if name == "mul" else "/") + right.at_least(POWER), PRODUCT
+            )
+        case "square":
+            return _Piece(f"{left.at_least(ATOM)}^2", POWER)
+        case "pow":
+            return _Piece(f"{left.at_least(ATOM)}^{right.at_least(ATOM)}", POWER)
+    return _Piece(f"{name}({', '.join(argument.text for argument in arguments)})", ATOM)

@@ -1,0 +1,1 @@
+"""Regression problems: tables, generated samples and the benchmark catalogue."""

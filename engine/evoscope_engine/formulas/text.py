@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.numbers import number_text, rounded
-from evoscope_engine.formulas.tree import Tree, fold
+from evoscope_engine.formulas.tree import Ranges, Tree, fold
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 BARE_NAME = re.compile(r"[^\W\d]\w*")
@@ -28,9 +28,11 @@ def name_text(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def formula_text(tree: Tree, digits: int | None = None) -> str:
-    """Write a tree in full precision or, for display, rounded to about `digits` significant digits."""
-    return fold(tree if digits is None else rounded(tree, digits), _constant, _variable, _function).text
+def formula_text(tree: Tree, digits: int | None = None, ranges: Ranges | None = None) -> str:
+    """Write a tree in full precision or, given `digits`, rounded for display as `rounded` does."""
+    return fold(
+        tree if digits is None else rounded(tree, digits, ranges), _constant, _variable, _function
+    ).text
 
 
 def _constant(value: float) -> _Piece:

@@ -1,13 +1,14 @@
 """JSON trees: a constant is a number, a variable `{"name": weight}`, a function `["name", child, ...]`."""
 
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.functions import FUNCTIONS
 
 Tree: TypeAlias = float | dict[str, float] | list[Any]
+Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 T = TypeVar("T")
 
 MAX_NODES = 10_000
@@ -67,6 +68,25 @@ def tree_inputs(tree: Tree) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for node in subtrees(tree) if isinstance(node, dict) for name in node))
 
 
+def tree_functions(tree: Tree) -> set[str]:
+    return {node[0] for node in subtrees(tree) if isinstance(node, list)}
+
+
+def tree_numbers(tree: Tree) -> list[float]:
+    """Return each leaf's constant or weight, from left to right."""
+    leaves = (node for node in subtrees(tree) if not isinstance(node, list))
+    return [variable_parts(leaf)[1] if isinstance(leaf, dict) else float(leaf) for leaf in leaves]
+
+
+def with_numbers(tree: Tree, numbers: Iterable[float]) -> Tree:
+    """Return a copy with other numbers, given in the order of `tree_numbers`."""
+    supply = iter(numbers)
+    copy: Tree = fold(
+        tree, lambda _: next(supply), lambda name, _: {name: next(supply)}, lambda *node: [*node]
+    )
+    return copy
+
+
 def check_tree(tree: Any, inputs: Collection[str] | None = None) -> Tree:
     """Return a tree from outside with all its numbers as floats, or refuse it with the reason."""
     waiting = [(tree, 1)]
@@ -83,11 +103,7 @@ def check_tree(tree: Any, inputs: Collection[str] | None = None) -> Tree:
             _check_variable(node, inputs)
         else:
             _check_number(node)
-    return fold(tree, _constant, lambda name, weight: {name: weight}, lambda *node: list(node))
-
-
-def _constant(value: float) -> Tree:
-    return value
+    return with_numbers(tree, tree_numbers(tree))
 
 
 def _check_function(node: list[Any]) -> None:

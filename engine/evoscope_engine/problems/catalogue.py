@@ -1,12 +1,13 @@
 """The built-in problems, by name."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from functools import partial
 
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems import benchmarks
+from evoscope_engine.problems.benchmarks import Benchmark
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.problems.tower import tower
 
@@ -19,16 +20,32 @@ class Entry:
     build: Callable[[], Problem]
 
 
-def _poly10() -> Problem:
-    X = np.random.default_rng(0).uniform(-1, 1, (500, 10))
-    x1, x2, x3, x4, x5, x6, x7, _, x9, x10 = X.T
-    y = x1 * x2 + x3 * x4 + x5 * x6 + x1 * x7 * x9 + x3 * x6 * x10
-    return Problem.from_arrays(X, y, train_rows=250, name="Poly-10")
+def _entry(title: str, family: str, benchmark: Benchmark) -> Entry:
+    return Entry(title, family, benchmark.description, partial(benchmark.build, title))
+
+
+def _numbered(key: str, title: str, family: str, members: Sequence[Benchmark]) -> dict[str, Entry]:
+    return {
+        f"{key}{number}": _entry(f"{title}{number}", family, benchmark)
+        for number, benchmark in enumerate(members, start=1)
+    }
 
 
 CATALOGUE: dict[str, Entry] = {
-    "poly10": Entry("Poly-10", "Similarity study", "A polynomial of ten inputs.", _poly10),
-    "tower": Entry("Tower", "Similarity study", "25 measurements of a distillation tower.", tower),
+    "poly10": _entry("Poly-10", "Similarity study", benchmarks.POLY10),
+    "tower": Entry(
+        "Tower",
+        "Similarity study",
+        "Propylene concentration at the top of a distillation tower, from 25 measurements. "
+        "Training: the first 3,136 rows. Test: the other 1,863. Downloaded on first use.",
+        tower,
+    ),
+    **_numbered("base", "Base target ", "Dynamic benchmark", benchmarks.BASE_TARGETS),
+    **_numbered("nguyen", "Nguyen-", "Nguyen", benchmarks.NGUYEN),
+    **_numbered("keijzer", "Keijzer-", "Keijzer", benchmarks.KEIJZER),
+    **_numbered("vladislavleva", "Vladislavleva-", "Vladislavleva", benchmarks.VLADISLAVLEVA),
+    **_numbered("pagie", "Pagie-", "Pagie", benchmarks.PAGIE),
+    **_numbered("friedman", "Friedman-", "Friedman", benchmarks.FRIEDMAN),
 }
 
 

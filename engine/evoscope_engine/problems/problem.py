@@ -26,7 +26,7 @@ MIN_RELATIVE_SPREAD = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class TargetChange:
-    """From `generation` on the target is `y`. `share` is the part of the population that a reseed replaces."""
+    """From `generation` on the target is `y`. A reseed replaces `share` of the population."""
 
     generation: int
     y: Values

@@ -1,0 +1,56 @@
+"""A formula as MathML, which browsers typeset without scripts."""
+
+import re
+from html import escape
+
+from evoscope_engine.formulas.layout import Notation, lay_out
+from evoscope_engine.formulas.numbers import rounded
+from evoscope_engine.formulas.text import formula_text, name_text
+from evoscope_engine.formulas.tree import Ranges, Tree
+
+NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
+
+
+def visible_name(name: str) -> str:
+    """Quote a name that is not a plain word, and spell out characters that are invisible or reorder text."""
+    shown = name if name_text(name) == name else f"“{name}”"
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in shown)
+
+
+def _name(name: str) -> str:
+    if numbered := NUMBERED_NAME.fullmatch(name):
+        return f"<msub><mi>{numbered[1]}</mi><mn>{numbered[2]}</mn></msub>"
+    return f"<mi>{escape(visible_name(name)).replace('  ', ' &#160;')}</mi>"
+
+
+_MATHML = Notation(
+    name=_name,
+    number="<mn>{}</mn>",
+    function="<mi>{}</mi>",
+    fraction="<mfrac><mrow>{}</mrow><mrow>{}</mrow></mfrac>",
+    power="<msup><mrow>{}</mrow><mrow>{}</mrow></msup>",
+    root="<msqrt>{}</msqrt>",
+    bars="<mrow><mo>|</mo><mrow>{}</mrow><mo>|</mo></mrow>",
+    brackets="<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
+    signs={
+        "+": '<mo form="infix">+</mo>',
+        "-": '<mo form="infix">−</mo>',
+        "negative": '<mo form="prefix" lspace="0" rspace="0">−</mo>',
+        "×": '<mo lspace="0.05em" rspace="0.05em">×</mo>',
+        "·": '<mo lspace="0.15em" rspace="0.15em">·</mo>',
+        "/": '<mo lspace="0.2em" rspace="0.2em" stretchy="false">/</mo>',
+        ",": '<mo lspace="0" rspace="0.3em">,</mo>',
+        "(": '<mo stretchy="false" lspace="0" rspace="0">(</mo>',
+        ")": '<mo stretchy="false" lspace="0" rspace="0">)</mo>',
+    },
+)
+
+
+def formula_mathml(tree: Tree, ranges: Ranges | None = None, digits: int = 4) -> str:
+    """Return safe HTML, rounded for display. A model's `ranges` let the rounding be checked on its values.
+
+    Chromium never breaks a line inside a <math> element, so each unbreakable run gets its own.
+    """
+    shown = rounded(tree, digits, ranges)
+    runs = "<wbr>".join(f'<math displaystyle="true">{run}</math>' for run in lay_out(shown, _MATHML))
+    return f'<span role="math" aria-label="{escape(formula_text(shown))}">{runs}</span>'

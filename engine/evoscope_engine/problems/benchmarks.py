@@ -1,0 +1,166 @@
+"""Published benchmark functions with their sampling. docs/problems.md gives the sources."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoscope_engine.formulas.evaluate import evaluate_tree
+from evoscope_engine.formulas.functions import Values
+from evoscope_engine.formulas.parser import parse_formula
+from evoscope_engine.problems.problem import Problem
+from evoscope_engine.problems.sampling import Evenly, Steps, Uniform
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`compute` stands in where `formula` needs more than the formula language. `noise` is absolute."""
+
+    formula: str
+    train: Uniform | Steps | Evenly
+    test: Uniform | Steps | None = None
+    noise: float = 0.0
+    compute: Callable[..., Values] | None = None
+
+    @property
+    def description(self) -> str:
+        noise = f" + N(0, {self.noise:g})" if self.noise else ""
+        test = f"Test: {self.test}." if self.test else "No test rows."
+        return f"y = {self.formula}{noise}. Training: {self.train}. {test}"
+
+    def build(self, title: str) -> Problem:
+        random = np.random.default_rng(0)
+        samples = [sample.points(random) for sample in (self.train, self.test) if sample]
+        X = np.vstack(samples)
+        names = ["x"] if X.shape[1] == 1 else [f"x{column + 1}" for column in range(X.shape[1])]
+        if self.compute:
+            y = self.compute(*X.T)
+        else:
+            y = evaluate_tree(parse_formula(self.formula, names), dict(zip(names, X.T, strict=True)))
+        y = y + random.normal(0, self.noise, len(y))
+        return Problem.from_arrays(X, y, inputs=names, train_rows=len(samples[0]), name=title)
+
+
+def _harmonic(x: Values) -> Values:
+    return np.cumsum(1 / np.arange(1, x.max() + 1))[x.astype(int) - 1]
+
+
+def _phase_shift(x1: Values, x2: Values, x3: Values, x4: Values) -> Values:
+    return np.arctan((x2 * x3 - 1 / (x2 * x4)) / x1)
+
+
+_SALUSTOWICZ = "x^3*exp(-x)*cos(x)*sin(x)*(sin(x)^2*cos(x) - 1)"
+
+POLY10 = Benchmark(
+    "x1*x2 + x3*x4 + x5*x6 + x1*x7*x9 + x3*x6*x10", Uniform(250, [(-1, 1)] * 10), Uniform(250, [(-1, 1)] * 10)
+)
+
+# Tuite, O'Neill and Brabazon (2013), in the paper's order.
+BASE_TARGETS = (
+    Benchmark("x^8 + 3*cos(x) + x^5 + x", Evenly(20, -1, 1)),
+    Benchmark("x^5 + x^4 + x^3 + x^2/4 + x", Evenly(20, -1, 1)),
+    Benchmark("cos(1)*sin(x^3) - ln(1) + exp(x + 1) + x^4", Evenly(20, -1, 1)),
+    Benchmark("x/(x + 1) - x^3 + pi", Evenly(20, 0, 2)),
+    Benchmark("x^6 + x^5 + x^4 + x^3 + x^2 + x", Evenly(20, -1, 1)),
+    Benchmark("ln(x + 1) + ln(x^2 + 1)", Evenly(20, 0, 2)),
+    Benchmark("sqrt(x)", Evenly(20, 0, 4)),
+    Benchmark("sin(x^2)*cos(x) - 1", Evenly(20, -1, 1)),
+    Benchmark("x^8 + x^7 + x^6 + x^5 + x^4", Evenly(20, -1, 1)),
+    Benchmark(_SALUSTOWICZ, Evenly(200, 0, 10)),
+    Benchmark("ln(2)/x + 7*cos(x)", Evenly(20, 2, 4)),
+    Benchmark("(sin(x) + sin(x + x^2))/(x - 2)", Evenly(20, -1, 1)),
+    Benchmark("0.3*x*sin(2*pi*x) + x^10", Evenly(20, -1, 1)),
+)
+
+_LINE, _SQUARE = Uniform(20, [(-1, 1)]), Uniform(100, [(0, 1)] * 2)
+NGUYEN = (
+    Benchmark("x^3 + x^2 + x", _LINE),
+    Benchmark("x^4 + x^3 + x^2 + x", _LINE),
+    Benchmark("x^5 + x^4 + x^3 + x^2 + x", _LINE),
+    Benchmark("x^6 + x^5 + x^4 + x^3 + x^2 + x", _LINE),
+    Benchmark("sin(x^2)*cos(x) - 1", _LINE),
+    Benchmark("sin(x) + sin(x + x^2)", _LINE),
+    Benchmark("ln(x + 1) + ln(x^2 + 1)", Uniform(20, [(0, 2)])),
+    Benchmark("sqrt(x)", Uniform(20, [(0, 4)])),
+    Benchmark("sin(x1) + sin(x2^2)", _SQUARE),
+    Benchmark("2*sin(x1)*cos(x2)", _SQUARE),
+    Benchmark("x1^x2", _SQUARE),
+    Benchmark("x1^4 - x1^3 + x2^2/2 - x2", _SQUARE),
+)
+
+_BOX = [(-1, 1), (1, 2), (-1, 1)]
+_FEW, _DENSE = Uniform(20, [(-3, 3)] * 2), Steps([(-3, 3, 0.01)] * 2)
+KEIJZER = (
+    Benchmark("0.3*x*sin(2*pi*x)", Steps([(-1, 1, 0.1)]), Steps([(-1, 1, 0.001)])),
+    Benchmark("0.3*x*sin(2*pi*x)", Steps([(-2, 2, 0.1)]), Steps([(-2, 2, 0.001)])),
+    Benchmark("0.3*x*sin(2*pi*x)", Steps([(-3, 3, 0.1)]), Steps([(-3, 3, 0.001)])),
+    Benchmark(_SALUSTOWICZ, Steps([(0, 10, 0.05)]), Steps([(0.05, 10.05, 0.05)])),
+    Benchmark("30*x1*x3/((x1 - 10)*x2^2)", Uniform(1000, _BOX), Uniform(10_000, _BOX)),
+    Benchmark("1 + 1/2 + … + 1/x", Steps([(1, 50, 1)]), Steps([(1, 120, 1)]), compute=_harmonic),
+    Benchmark("ln(x)", Steps([(1, 100, 1)]), Steps([(1, 100, 0.1)])),
+    Benchmark("sqrt(x)", Steps([(0, 100, 1)]), Steps([(0, 100, 0.1)])),
+    Benchmark("ln(x + sqrt(x^2 + 1))", Steps([(0, 100, 1)]), Steps([(0, 100, 0.1)])),
+    Benchmark("x1^x2", _SQUARE, Steps([(0, 1, 0.01)] * 2)),
+    Benchmark("x1*x2 + sin((x1 - 1)*(x2 - 1))", _FEW, _DENSE),
+    Benchmark("x1^4 - x1^3 + x2^2/2 - x2", _FEW, _DENSE),
+    Benchmark("6*sin(x1)*cos(x2)", _FEW, _DENSE),
+    Benchmark("8/(2 + x1^2 + x2^2)", _FEW, _DENSE),
+    Benchmark("x1^3/5 + x2^3/2 - x2 - x1", _FEW, _DENSE),
+)
+
+VLADISLAVLEVA = (
+    Benchmark(
+        "exp(-(x1 - 1)^2)/(1.2 + (x2 - 2.5)^2)", Uniform(100, [(0.3, 4)] * 2), Steps([(-0.2, 4.2, 0.1)] * 2)
+    ),
+    Benchmark(_SALUSTOWICZ, Steps([(0.05, 10, 0.1)]), Steps([(-0.5, 10.5, 0.05)])),
+    Benchmark(
+        "x1^3*exp(-x1)*cos(x1)*sin(x1)*(sin(x1)^2*cos(x1) - 1)*(x2 - 5)",
+        Steps([(0.05, 10, 0.1), (0.05, 10.05, 2)]),
+        Steps([(-0.5, 10.5, 0.05), (-0.5, 10.5, 0.5)]),
+    ),
+    Benchmark(
+        "10/(5 + (x1 - 3)^2 + (x2 - 3)^2 + (x3 - 3)^2 + (x4 - 3)^2 + (x5 - 3)^2)",
+        Uniform(1024, [(0.05, 6.05)] * 5),
+        Uniform(5000, [(-0.25, 6.35)] * 5),
+    ),
+    Benchmark(
+        "30*(x1 - 1)*(x3 - 1)/(x2^2*(x1 - 10))",
+        Uniform(300, [(0.05, 2), (1, 2), (0.05, 2)]),
+        Steps([(-0.05, 2.1, 0.15), (0.95, 2.05, 0.1), (-0.05, 2.1, 0.15)]),
+    ),
+    Benchmark("6*sin(x1)*cos(x2)", Uniform(30, [(0.1, 5.9)] * 2), Steps([(-0.05, 6.05, 0.02)] * 2)),
+    Benchmark(
+        "(x1 - 3)*(x2 - 3) + 2*sin((x1 - 4)*(x2 - 4))",
+        Uniform(300, [(0.05, 6.05)] * 2),
+        Uniform(1000, [(-0.25, 6.35)] * 2),
+    ),
+    Benchmark(
+        "((x1 - 3)^4 + (x2 - 3)^3 - (x2 - 3))/((x2 - 2)^4 + 10)",
+        Uniform(50, [(0.05, 6.05)] * 2),
+        Steps([(-0.25, 6.35, 0.2)] * 2),
+    ),
+)
+
+PAGIE = (Benchmark("1/(1 + x1^-4) + 1/(1 + x2^-4)", Steps([(-5, 5, 0.4)] * 2)),)
+
+_CUBE = [(0, 1)] * 10
+_CIRCUIT = [(0, 100), (40 * math.pi, 560 * math.pi), (0, 1), (1, 11)]
+FRIEDMAN = (
+    Benchmark(
+        "10*sin(pi*x1*x2) + 20*(x3 - 0.5)^2 + 10*x4 + 5*x5",
+        Uniform(200, _CUBE),
+        Uniform(1000, _CUBE),
+        noise=1,
+    ),
+    Benchmark(
+        "sqrt(x1^2 + (x2*x3 - 1/(x2*x4))^2)", Uniform(200, _CIRCUIT), Uniform(1000, _CIRCUIT), noise=125
+    ),
+    Benchmark(
+        "arctan((x2*x3 - 1/(x2*x4))/x1)",
+        Uniform(200, _CIRCUIT),
+        Uniform(1000, _CIRCUIT),
+        noise=0.1,
+        compute=_phase_shift,
+    ),
+)

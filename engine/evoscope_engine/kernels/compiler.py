@@ -1,0 +1,97 @@
+"""How kernels are compiled and cached, and a clock that leaves compilation out."""
+
+import contextlib
+import hashlib
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import caching, event, types
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+SmallInts: TypeAlias = NDArray[np.int32]
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use, a function that Python calls. It is cached on disk and releases the GIL."""
+    dispatcher = _jit(function, nogil=True)
+    # Without a writable cache folder Numba raises, and each process then compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = _FolderCache(function)
+    return cast(Function, dispatcher)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call. It cannot allocate, so it counts no references."""
+    return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True))
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, for the few small functions whose call would cost more than their body."""
+    return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+
+
+def search_clock() -> float:
+    """Return this thread's CPU seconds, less those spent compiling or loading kernels."""
+    return time.thread_time() - _compiling.seconds
+
+
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    resolve = dispatcher.get_call_template
+    # Numba would otherwise compile one more copy for every literal that a caller passes.
+    dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(types.unliteral, args)), kwargs)
+    return dispatcher
+
+
+def _source_hash() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+
+
+_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("evoscope"))
+CACHE_FOLDER = _CACHE_ROOT / f"kernels-{_source_hash()}-numba{numba.__version__}"
+
+
+class _FolderLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Numba checks only a function's own file, and would serve stale code after a callee changed."""
+
+    def get_cache_path(self) -> str:
+        return str(CACHE_FOLDER)
+
+
+class _FolderCacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_FolderLocator,)
+
+
+class _FolderCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _FolderCacheImpl
+
+
+class _CompileTimer(threading.local, event.Listener):  # type: ignore[misc]
+    seconds = 0.0
+    depth = 0
+    began = 0.0
+
+    def on_start(self, _: Any) -> None:
+        if self.depth == 0:
+            self.began = time.thread_time()
+        self.depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.thread_time() - self.began
+
+
+_compiling = _CompileTimer()
+event.register("numba:compiler_lock", _compiling)

@@ -1,0 +1,116 @@
+"""Trees as flat postfix arrays: children come before their parent, and a tree ends with its root."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+
+# Commutative functions come first, then the other binary ones, then unary ones, then the leaves.
+SYMBOL_NAMES = (
+    *("add", "mul", "sub", "div", "protected_div", "pow"),
+    *("exp", "log", "protected_log", "sin", "cos", "tanh", "sqrt", "square", "abs"),
+    "constant",
+)
+ADD, MUL, SUB, DIV, PROTECTED_DIV, POW = range(6)
+EXP, LOG, PROTECTED_LOG, SIN, COS, TANH, SQRT, SQUARE, ABS, CONSTANT = range(6, len(SYMBOL_NAMES))
+FIRST_UNARY = EXP
+# Input i has the symbol FIRST_VARIABLE + i.
+FIRST_VARIABLE = CONSTANT + 1
+
+
+class Forest(NamedTuple):
+    """Tree t is the nodes starts[t] to starts[t + 1] - 1.
+
+    A function's last child is the node before it, and a binary function's first child is
+    `node - 1 - sizes[node - 1]`. Arrays are never changed once their forest is finished.
+    """
+
+    symbols: SmallInts
+    values: Floats  # a constant's value, a variable's weight, 0 for a function
+    sizes: SmallInts  # nodes in the subtree that ends here
+    starts: Ints
+
+
+@inner
+def arity(symbol: int) -> int:
+    return int(symbol < FIRST_UNARY) + int(symbol < CONSTANT)
+
+
+@kernel
+def empty_forest(trees: int, nodes: int) -> Forest:
+    starts = np.empty(trees + 1, np.int64)
+    starts[0] = 0
+    return Forest(np.empty(nodes, np.int32), np.empty(nodes, np.float64), np.empty(nodes, np.int32), starts)
+
+
+@kernel
+def resized(forest: Forest, used: int, nodes: int) -> Forest:
+    """Return a forest under construction with room for `nodes`, keeping the first `used`."""
+    if nodes <= forest.symbols.size:
+        return Forest(forest.symbols[:nodes], forest.values[:nodes], forest.sizes[:nodes], forest.starts)
+    larger = empty_forest(0, nodes)
+    copy_nodes(forest, 0, used, larger, 0)
+    return Forest(larger.symbols, larger.values, larger.sizes, forest.starts)
+
+
+@inner
+def copy_nodes(source: Forest, first: int, end: int, target: Forest, at: int) -> int:
+    """Copy nodes first to end - 1 to position `at`, and return the position after them."""
+    for offset in range(end - first):
+        # Unsigned indices spare the test for a negative one.
+        read, write = np.uint64(first + offset), np.uint64(at + offset)
+        target.symbols[write] = source.symbols[read]
+        target.values[write] = source.values[read]
+        target.sizes[write] = source.sizes[read]
+    return at + end - first
+
+
+@kernel
+def take_trees(forest: Forest, trees: Ints) -> Forest:
+    nodes = 0
+    for index in range(trees.size):
+        nodes += forest.starts[trees[index] + 1] - forest.starts[trees[index]]
+    taken = empty_forest(trees.size, nodes)
+    for index in range(trees.size):
+        first, end = forest.starts[trees[index]], forest.starts[trees[index] + 1]
+        taken.starts[index + 1] = copy_nodes(forest, first, end, taken, taken.starts[index])
+    return taken
+
+
+@inner
+def level_of(forest: Forest, root: int, node: int) -> int:
+    """Return how deep a node lies under `root`, which is on level 1."""
+    level = 1
+    for later in range(node + 1, root + 1):
+        level += later - forest.sizes[np.uint64(later)] < node
+    return level
+
+
+@inner
+def height_of(forest: Forest, root: int, heights: SmallInts) -> int:
+    """Return a subtree's number of levels. `heights` is scratch space for each of its nodes."""
+    first = root - forest.sizes[root] + 1
+    height = 0
+    for node in range(first, root + 1):
+        symbol = forest.symbols[node]
+        if symbol < FIRST_UNARY:
+            height = max(height, heights[node - 1 - forest.sizes[node - 1] - first])
+        height = 1 if symbol >= CONSTANT else height + 1
+        heights[node - first] = height
+    return height
+
+
+@kernel
+def greatest_height(forest: Forest) -> int:
+    heights = np.empty(forest.symbols.size, np.int32)
+    greatest = 0
+    for tree in range(1, forest.starts.size):
+        greatest = max(greatest, height_of(forest, forest.starts[tree] - 1, heights))
+    return greatest
+
+
+@kernel
+def count_symbols(symbols: SmallInts, counts: Ints) -> None:
+    for node in range(symbols.size):
+        counts[np.uint32(symbols[node])] += 1

@@ -1,0 +1,156 @@
+"""Running a program over rows, and reducing its outputs to moments or writing them out.
+
+Rows are padded to a whole number of lanes with copies of the first row.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
+from evoscope_engine.kernels.lanes import (
+    WIDTH,
+    broadcast,
+    lane_max,
+    lane_sum,
+    larger,
+    load,
+    multiply_add,
+    store,
+)
+from evoscope_engine.kernels.program import BLOCK, LEFT, Program, load_block, run_to_output
+
+MAX_MAGNITUDE = 1e150
+MIN_RELATIVE_SPREAD = 1e-12
+# Deviations this small lose digits when squared, so such outputs are summed again, magnified.
+FAINT = 1e-130
+MAGNIFIER = 2.0**400
+
+# Columns of the sums. Values are measured from the output's first, which keeps the squares from cancelling
+# and makes the padding count for nothing.
+GAIN, ORIGIN, PEAK, SUM, SQUARES, PRODUCTS, ERRORS = range(7)
+SUM_COLUMNS = 7
+# Rows of the target.
+UNIT, RAW, PRESENT = range(3)
+# Rows of the summary.
+MEAN, SPREAD, CORRELATION, QUALITY = range(4)
+
+
+@inner
+def _add_moments(
+    work: Floats, at: int, weight: float, target: Floats, first: int, rows: int, sums: Floats
+) -> None:
+    gain = weight * sums[GAIN]
+    if first == 0:
+        sums[ORIGIN] = gain * work[at]
+    origin = broadcast(sums[ORIGIN])
+    peak = total = squares = products = broadcast(0.0)
+    for row in range(0, rows, WIDTH):
+        value = gain * load(work, at + row)
+        deviation = value - origin
+        peak = larger(peak, abs(value))
+        total = total + deviation
+        squares = multiply_add(deviation, deviation, squares)
+        products = multiply_add(deviation, load(target, first + row), products)
+    sums[PEAK] = max(sums[PEAK], lane_max(peak))
+    sums[SUM] += lane_sum(total)
+    sums[SQUARES] += lane_sum(squares)
+    sums[PRODUCTS] += lane_sum(products)
+
+
+@inner
+def _squared_error(work: Floats, at: int, weight: float, target: Floats, first: int, rows: int) -> float:
+    raw, present = RAW * target.shape[1] + first, PRESENT * target.shape[1] + first
+    squares = broadcast(0.0)
+    for row in range(0, rows, WIDTH):
+        error = (weight * load(work, at + row) - load(target, raw + row)) * load(target, present + row)
+        squares = multiply_add(error, error, squares)
+    return float(lane_sum(squares))
+
+
+@kernel
+def accumulate(
+    program: Program,
+    columns: Floats,
+    target: Floats,
+    errors: bool,
+    begin: int,
+    end: int,
+    work: Floats,
+    sums: Floats,
+) -> None:
+    """Add rows begin to end - 1 to each output's sums. `begin` is a multiple of BLOCK."""
+    for first in range(begin, end, BLOCK):
+        rows = min(BLOCK, end - first)
+        load_block(program, columns, first, rows, work)
+        position = 0
+        for output in range(program.output_count):
+            position = run_to_output(program.code, program.weights, position, work, rows)
+            at, weight = program.code[position, LEFT], program.weights[position, 0]
+            _add_moments(work, at, weight, target, first, rows, sums[output])
+            if errors:
+                sums[output, ERRORS] += _squared_error(work, at, weight, target, first, rows)
+            position += 1
+
+
+@kernel
+def summarise(sums: Floats, outputs: Ints, rows: int, errors: bool, summary: Floats) -> bool:
+    """Fill one column of `summary` per tree, and say whether some faint output has to be magnified.
+
+    The spread is the standard deviation: NaN for an invalid output, 0 for a constant one.
+    """
+    faint = False
+    for tree in range(outputs.size):
+        own = sums[outputs[tree]]
+        gain = own[GAIN]
+        peak, shift = own[PEAK] / gain, own[SUM] / rows
+        variation = max(own[SQUARES] - own[SUM] * shift, 0.0)
+        mean, spread, correlation = (own[ORIGIN] + shift) / gain, math.sqrt(variation / rows) / gain, 0.0
+        if not peak <= MAX_MAGNITUDE or own[SUM] != own[SUM]:
+            mean = spread = math.nan
+        elif spread <= MIN_RELATIVE_SPREAD * peak or peak < 1 / MAX_MAGNITUDE:
+            spread = 0.0
+        else:
+            correlation = max(-1.0, min(1.0, own[PRODUCTS] / math.sqrt(variation)))
+        faint |= spread == spread and gain == 1 and 1 / MAX_MAGNITUDE <= peak < FAINT
+        summary[MEAN, tree], summary[SPREAD, tree] = mean, spread
+        summary[CORRELATION, tree], summary[QUALITY, tree] = correlation, correlation * correlation
+        if errors:
+            summary[QUALITY, tree] = -own[ERRORS] / rows if spread == spread else -math.inf
+    return faint
+
+
+@inner
+def _write_outputs(
+    program: Program, columns: Floats, begin: int, work: Floats, affine: Floats, table: NDArray[Any]
+) -> None:
+    width = table.shape[1]
+    for first in range(0, width, BLOCK):
+        rows = min(BLOCK, width - first)
+        load_block(program, columns, begin + first, rows, work)
+        position = 0
+        for output in range(program.output_count):
+            position = run_to_output(program.code, program.weights, position, work, rows)
+            at, weight = program.code[position, LEFT], program.weights[position, 0]
+            centre, scale = affine[output, 0], affine[output, 1]
+            for row in range(0, rows, WIDTH):
+                store(table, output * width + first + row, (weight * load(work, at + row) - centre) * scale)
+            position += 1
+
+
+@kernel
+def write_doubles(
+    program: Program, columns: Floats, begin: int, work: Floats, affine: Floats, table: Floats
+) -> None:
+    """Fill row i of `table` with (output i - affine[i, 0]) · affine[i, 1], from data row `begin` on."""
+    _write_outputs(program, columns, begin, work, affine, table)
+
+
+@kernel
+def write_singles(
+    program: Program, columns: Floats, begin: int, work: Floats, affine: Floats, table: NDArray[np.float32]
+) -> None:
+    """As `write_doubles`. Each kernel keeps to one signature, since processes share the cache unlocked."""
+    _write_outputs(program, columns, begin, work, affine, table)

@@ -1,0 +1,101 @@
+"""Genotypic similarity, 2M / (n1 + n2), where M is the size of two trees' largest common forest.
+
+A feature is the k-th occurrence of a class of subtrees within one tree. M is the number of features that
+two trees share, so listing the holders of each feature gives every sum without a loop over pairs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+
+
+class Holders(NamedTuple):
+    """Feature f is held by members[starts[f]:starts[f + 1]]: positions in the list of trees, in order."""
+
+    starts: SmallInts
+    members: SmallInts
+
+
+@inner
+def _fill(array: SmallInts, value: int) -> None:
+    for index in range(array.size):
+        array[index] = value
+
+
+@kernel
+def list_holders(vertices: SmallInts, vertex_count: int, starts: Ints, trees: Ints) -> Holders:
+    nodes = 0
+    for member in range(trees.size):
+        nodes += starts[trees[member] + 1] - starts[trees[member]]
+    # A class's first occurrence is the feature of the same number; `successor` chains the later ones.
+    most = vertex_count + nodes
+    successor, ends = np.empty(most, np.int32), np.empty(most + 2, np.int32)
+    last_holder, last_feature = np.empty(vertex_count, np.int32), np.empty(vertex_count, np.int32)
+    features, members = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    _fill(successor, 0)
+    _fill(ends, 0)
+    _fill(last_holder, -1)
+    feature_count, at = vertex_count, 0
+    for member in range(trees.size):
+        for node in range(starts[trees[member]], starts[trees[member] + 1]):
+            feature = vertex = np.uint32(vertices[np.uint64(node)])
+            if last_holder[vertex] == member:
+                previous = last_feature[vertex]
+                if successor[previous] == 0:
+                    successor[previous] = feature_count
+                    feature_count += 1
+                feature = np.uint32(successor[previous])
+            last_holder[vertex], last_feature[vertex], features[np.uint64(at)] = member, feature, feature
+            ends[feature + np.uint32(2)] += 1
+            at += 1
+    for index in range(feature_count):
+        ends[index + 2] += ends[index + 1]
+    at = 0
+    for member in range(trees.size):
+        for _ in range(starts[trees[member] + 1] - starts[trees[member]]):
+            bucket = np.uint32(features[np.uint64(at)] + 1)
+            members[np.uint32(ends[bucket])] = member
+            ends[bucket] += 1
+            at += 1
+    return Holders(ends[: feature_count + 1], members)
+
+
+@kernel
+def sum_over_pairs(holders: Holders, lengths: Ints) -> float:
+    """Return the sum of all pairs' similarities. The trees must be listed by increasing length."""
+    longest = lengths[lengths.size - 1]
+    share = np.empty(2 * longest + 1, np.float64)
+    for both in range(1, share.size):
+        share[both] = 2 / both
+    run_length, run_count = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float64)
+    total = 0.0
+    for feature in range(holders.starts.size - 1):
+        first, end = holders.starts[feature], holders.starts[feature + 1]
+        if end - first < 2:
+            continue
+        runs = previous = count = 0
+        for index in range(first, end):
+            length = lengths[np.uint32(holders.members[np.uint32(index)])]
+            runs += length != previous
+            count = count * (length == previous) + 1
+            run_length[np.uint64(runs - 1)], run_count[np.uint64(runs - 1)], previous = length, count, length
+        for run in range(runs):
+            length = run_length[run]
+            partners = (run_count[run] - 1) / 2 * share[2 * length]
+            for shorter in range(run):
+                partners += run_count[shorter] * share[np.uint64(length + run_length[shorter])]
+            total += run_count[run] * partners
+    return total
+
+
+@kernel
+def count_shared(holders: Holders, shared: Floats) -> None:
+    """Add M to the entries of a square matrix that lie below its diagonal."""
+    for feature in range(holders.starts.size - 1):
+        first = holders.starts[feature]
+        for later in range(first + 1, holders.starts[feature + 1]):
+            row = shared[holders.members[later]]
+            for earlier in range(first, later):
+                row[np.uint32(holders.members[np.uint32(earlier)])] += 1

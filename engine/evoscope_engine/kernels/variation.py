@@ -1,0 +1,185 @@
+"""Crossover and mutation. A whole brood is made in one call, and its parents stay untouched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoscope_engine.kernels.compiler import Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.forest import (
+    CONSTANT,
+    FIRST_VARIABLE,
+    Forest,
+    copy_nodes,
+    empty_forest,
+    height_of,
+    level_of,
+    resized,
+)
+from evoscope_engine.kernels.growth import GROW, PTC2, SKETCH_ROWS, Grammar, draw_constant, grow_tree
+from evoscope_engine.kernels.streams import Stream, below, normal, open_stream, uniform
+
+MUTATION_NAMES = ("single_point", "multi_point", "remove_branch", "replace_branch", "subtree")
+SINGLE_POINT, MULTI_POINT, REMOVE_BRANCH, REPLACE_BRANCH, SUBTREE = range(len(MUTATION_NAMES))
+
+# In place of a second parent: the child is a mutant of the first.
+NO_PARENT = -1
+
+
+class Variation(NamedTuple):
+    crossover_rate: float
+    function_cut_probability: float
+    mutation_rate: float
+    mutations: Ints
+    shake_deviation: float
+    shake_factor_deviation: float
+    input_redraw_probability: float
+
+
+class Scratch(NamedTuple):
+    stream: Stream
+    nodes: SmallInts
+    heights: SmallInts
+    sketch: Ints
+    draft: Forest
+
+
+@inner
+def _list_subtrees(forest: Forest, root: int, smallest: int, largest: int, nodes: SmallInts) -> int:
+    """Put the subtrees with `smallest` to `largest` nodes into `nodes`, and count them."""
+    count = 0
+    for node in range(root - forest.sizes[root] + 1, root + 1):
+        size = forest.sizes[np.uint64(node)]
+        nodes[np.uint64(count)] = node
+        count += (size >= smallest) & (size <= largest)
+    return count
+
+
+@inner
+def _pick_subtree(
+    forest: Forest, root: int, function_probability: float, length: int, depth: int, scratch: Scratch
+) -> int:
+    """Choose a function node that heads at most `length` nodes and `depth` levels, or else a leaf."""
+    nodes = scratch.nodes
+    if uniform(scratch.stream) < function_probability:
+        count = _list_subtrees(forest, root, 2, length, nodes)
+        while count > 0:
+            choice = below(scratch.stream, count)
+            node = int(nodes[choice])
+            if forest.sizes[node] <= depth or height_of(forest, node, scratch.heights) <= depth:
+                return node
+            count -= 1
+            nodes[choice] = nodes[count]
+    return int(nodes[below(scratch.stream, _list_subtrees(forest, root, 1, 1, nodes))])
+
+
+@inner
+def _graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: Forest, at: int) -> int:
+    """Write the host's tree with the donor's branch in place of the subtree at `cut`; return its end."""
+    removed, added = host.sizes[cut], donor.sizes[branch]
+    at = copy_nodes(host, root - host.sizes[root] + 1, cut - removed + 1, child, at)
+    tail = copy_nodes(donor, branch - added + 1, branch + 1, child, at)
+    end = copy_nodes(host, cut + 1, root + 1, child, tail)
+    for node in range(tail, end):
+        size = child.sizes[np.uint64(node)]
+        is_ancestor = size > node - tail + 1
+        child.sizes[np.uint64(node)] = size + is_ancestor * (added - removed)
+    return end
+
+
+@inner
+def _room(grammar: Grammar, forest: Forest, root: int, cut: int) -> tuple[int, int]:
+    """Return the most nodes and levels that may take the place of the subtree at `cut`."""
+    length = grammar.max_length - forest.sizes[root] + forest.sizes[cut]
+    return length, grammar.max_depth - level_of(forest, root, cut) + 1
+
+
+@inner
+def _shake(grammar: Grammar, variation: Variation, stream: Stream, forest: Forest, leaf: int) -> None:
+    if forest.symbols[leaf] != CONSTANT:
+        if grammar.weighted_variables:
+            forest.values[leaf] *= normal(stream, 1.0, variation.shake_factor_deviation)
+        if uniform(stream) < variation.input_redraw_probability:
+            forest.symbols[leaf] = FIRST_VARIABLE + below(stream, grammar.inputs)
+    elif grammar.fixed_constants.size > 0:
+        forest.values[leaf] = draw_constant(grammar, stream)
+    elif uniform(stream) < 0.5:
+        forest.values[leaf] += normal(stream, 0.0, variation.shake_deviation)
+    else:
+        forest.values[leaf] *= normal(stream, 1.0, variation.shake_factor_deviation)
+
+
+@inner
+def _mutate(
+    grammar: Grammar, variation: Variation, forest: Forest, at: int, end: int, scratch: Scratch
+) -> int:
+    """Mutate the forest's last tree, nodes `at` to end - 1, in place, and return its new end."""
+    stream, draft = scratch.stream, scratch.draft
+    mutation = variation.mutations[below(stream, variation.mutations.size)]
+    if mutation <= MULTI_POINT:
+        count = _list_subtrees(forest, end - 1, 1, 1, scratch.nodes)
+        first = below(stream, count) if mutation == SINGLE_POINT else 0
+        for index in range(first, first + 1 if mutation == SINGLE_POINT else count):
+            _shake(grammar, variation, stream, forest, scratch.nodes[index])
+        return end
+    root = copy_nodes(forest, at, end, draft, 0) - 1
+    cut = below(stream, root + 1)
+    length, depth = _room(grammar, draft, root, cut)
+    method = PTC2 if mutation == REPLACE_BRANCH else GROW
+    if mutation != REPLACE_BRANCH:
+        depth = min(depth, grammar.max_initial_depth) if mutation == SUBTREE else 1
+    branch = grow_tree(grammar, stream, method, length, depth, scratch.sketch, draft, root + 1) - 1
+    return _graft(draft, root, cut, draft, branch, forest, at)
+
+
+@inner
+def _make_child(
+    grammar: Grammar,
+    variation: Variation,
+    forest: Forest,
+    mother: int,
+    father: int,
+    children: Forest,
+    at: int,
+    scratch: Scratch,
+) -> int:
+    root = forest.starts[mother + 1] - 1
+    if father != NO_PARENT and uniform(scratch.stream) < variation.crossover_rate:
+        chance = variation.function_cut_probability
+        cut = _pick_subtree(forest, root, chance, grammar.max_length, grammar.max_length, scratch)
+        length, depth = _room(grammar, forest, root, cut)
+        branch = _pick_subtree(forest, forest.starts[father + 1] - 1, chance, length, depth, scratch)
+        end = _graft(forest, root, cut, forest, branch, children, at)
+    else:
+        end = copy_nodes(forest, forest.starts[mother], root + 1, children, at)
+    if father == NO_PARENT or uniform(scratch.stream) < variation.mutation_rate:
+        end = _mutate(grammar, variation, children, at, end, scratch)
+    return end
+
+
+@kernel
+def breed(
+    grammar: Grammar, variation: Variation, forest: Forest, parents: Ints, key: int, first: int
+) -> Forest:
+    """Make one child for each row of `parents`, who must be within the grammar's limits.
+
+    Child i draws from stream `first + i` of `key`.
+    """
+    count, limit = parents.shape[0], grammar.max_length
+    scratch = Scratch(
+        np.empty(1, np.uint64),
+        np.empty(limit + 1, np.int32),
+        np.empty(limit, np.int32),
+        np.empty((SKETCH_ROWS, limit), np.int64),
+        empty_forest(0, 2 * limit),
+    )
+    mean_length = forest.symbols.size // (forest.starts.size - 1)
+    children = empty_forest(count, count * min(limit, 2 * mean_length) + limit)
+    for child in range(count):
+        at = children.starts[child]
+        if at + limit > children.symbols.size:
+            children = resized(children, at, 2 * (at + limit))
+        open_stream(scratch.stream, key, first + child)
+        children.starts[child + 1] = _make_child(
+            grammar, variation, forest, parents[child, 0], parents[child, 1], children, at, scratch
+        )
+    return resized(children, 0, children.starts[count])

@@ -1,0 +1,54 @@
+"""Scored trees: the currency of every algorithm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoscope_engine.forests import join_forests
+from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.forest import Forest, take_trees
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    """Trees, and named arrays with one entry per tree. Nothing here is ever changed in place.
+
+    Scoring gives `quality`, and the output's `mean`, `spread` (standard deviation; NaN if invalid, 0 if
+    constant) and `correlation` with the target. An algorithm may add its own, such as `layer` and `age`;
+    they follow the trees through `take`, `join` and checkpoints.
+    """
+
+    forest: Forest
+    traits: dict[str, NDArray[Any]]
+
+    def __len__(self) -> int:
+        return self.forest.starts.size - 1
+
+    @property
+    def quality(self) -> Floats:
+        return self.traits["quality"]
+
+    def best_first(self) -> Ints:
+        """Return the indices by falling quality; equals keep their order."""
+        return np.argsort(-self.quality, kind="stable")
+
+    def best(self, count: int = 1) -> "Individuals":
+        return self.take([self.quality.argmax()] if count == 1 else self.best_first()[:count])
+
+    def take(self, indices: ArrayLike) -> "Individuals":
+        # Indexing first refuses what is out of range, which the kernel would not notice.
+        trees = np.arange(len(self))[np.asarray(indices, dtype=np.int64)]
+        traits = {name: values[trees] for name, values in self.traits.items()}
+        return Individuals(take_trees(self.forest, trees), traits)
+
+    def with_traits(self, **traits: NDArray[Any]) -> "Individuals":
+        return Individuals(self.forest, self.traits | traits)
+
+    @staticmethod
+    def join(parts: Sequence["Individuals"]) -> "Individuals":
+        """Concatenate parts that all have the first one's traits."""
+        traits = {name: np.concatenate([part.traits[name] for part in parts]) for name in parts[0].traits}
+        return Individuals(join_forests([part.forest for part in parts]), traits)

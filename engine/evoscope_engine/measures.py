@@ -1,0 +1,49 @@
+"""The series that a run records."""
+
+from typing import NamedTuple
+
+
+class Measure(NamedTuple):
+    title: str
+    description: str
+
+
+MEASURES: dict[str, Measure] = {
+    "generation": Measure("Generation", "Generation 0 is the initial population."),
+    "evaluations": Measure("Evaluations", "Trees scored so far. Elites are not scored again."),
+    "cpu_seconds": Measure("CPU time (s)", "Time spent searching, without compiling and measuring."),
+    "best_quality": Measure(
+        "Best quality",
+        "The highest quality in the population: the squared correlation with the target on the training "
+        "rows, or minus the mean squared error in a run on that objective.",
+    ),
+    "mean_quality": Measure(
+        "Mean quality",
+        "The population's mean. Invalid trees count as 0, or are left out of a mean of errors.",
+    ),
+    "best_error": Measure("Best error", "The lowest mean squared error in the population, unscaled."),
+    "test_r2": Measure(
+        "Test R²", "R² of the best model so far on the test rows, which the search never sees."
+    ),
+    "mean_length": Measure("Mean length", "Nodes per tree."),
+    "best_length": Measure("Best tree's length", "Nodes in the best tree so far, without scale and offset."),
+    "invalid_share": Measure(
+        "Invalid share", "The share of trees that are undefined, or beyond 1e150, on some training row."
+    ),
+    "genotypic_similarity": Measure(
+        "Genotypic similarity",
+        "The structure that two trees share, averaged over all pairs: 0 for none, 1 for equal trees.",
+    ),
+    "phenotypic_similarity": Measure(
+        "Phenotypic similarity", "The squared correlation of two trees' outputs, averaged over all pairs."
+    ),
+    "selection_pressure": Measure(
+        "Selection pressure", "Children examined to fill the generation, divided by the population size."
+    ),
+    "size": Measure("Size", "Individuals in the layer, or in all layers."),
+    "mean_age": Measure(
+        "Mean age", "Generations since the individuals' genetic material was drawn at random."
+    ),
+    "reseeded": Measure("Reseeded", "1 where the lowest layer was replaced with random trees."),
+    "target_changed": Measure("Target changed", "1 in the first generation that is scored on a new target."),
+}

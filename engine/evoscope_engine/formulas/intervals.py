@@ -96,10 +96,10 @@ class _Inspection:
         safe = [bounds for bounds in operands if bounds]
         if len(safe) == len(operands) and (bounds := _finite(node_bounds(tree, *safe))):
             return bounds
-        if tree[0] in {"div", "protected_div"} and (below := operands[1]) and below[0] <= 0 <= below[1]:
-            # The numerator has no say in a pole, and its inputs would only multiply the boxes.
-            if not self.subdivide([tree[0], 1.0, tree[2]], tree):
-                return None
+        below = operands[1] if tree[0] in {"div", "protected_div"} else None
+        # The numerator has no say in a pole, and its inputs would only multiply the boxes.
+        if below and below[0] <= 0 <= below[1] and not self.subdivide([tree[0], 1.0, tree[2]], tree):
+            return None
         return self.subdivide(tree, tree) if len(safe) == len(operands) else None
 
     def subdivide(self, tree: Tree, shown: Tree) -> Bounds | None:

@@ -4,15 +4,17 @@ A `Notation` supplies the markup, so MathML and LaTeX show the same formula. Not
 evaluated, which keeps the time proportional to the size of the result.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from evoscope_engine.formulas.numbers import number_text
-from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SUM
+from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SUM, name_text
 from evoscope_engine.formulas.tree import Tree, fold
 
 # In characters, about what fits on a phone. Anything wider is set on the line, where it can break.
 UNBROKEN_WIDTH = 32
+NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
 _CALL_NAMES = {"log": "ln", "protected_log": "plog", "protected_div": "pdiv"}
 
 
@@ -40,10 +42,17 @@ class _Piece:
     width: int
     binding: int = ATOM
     negative: bool = False
+    slashed: bool = False
 
     @property
     def markup(self) -> str:
         return "".join(self.runs)
+
+
+def visible_name(name: str) -> str:
+    """Quote a name that is not a plain word, and spell out characters that are invisible or reorder text."""
+    shown = name if name_text(name) == name else f"“{name}”"
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in shown)
 
 
 def lay_out(tree: Tree, notation: Notation) -> tuple[str, ...]:
@@ -99,7 +108,7 @@ class _Setter:
                 )
             case "div":
                 divisor = self.bracketed(right) if right.negative else self.at_least(right, POWER)
-                return self.joined(self.at_least(left, PRODUCT), "/", divisor, PRODUCT)
+                return replace(self.joined(self.at_least(left, PRODUCT), "/", divisor, PRODUCT), slashed=True)
             case "square":
                 return self.power(left, self.constant(2.0))
             case "pow" if right.width <= UNBROKEN_WIDTH:
@@ -113,9 +122,11 @@ class _Setter:
         return _Piece(_wrapped(self.notation.function.format(shown), call), call.width + len(shown))
 
     def product(self, left: _Piece, right: _Piece) -> _Piece:
-        left, right = self.at_least(left, PRODUCT), self.at_least(right, PRODUCT)
+        # Readers disagree on what a / b · c means.
+        left = self.bracketed(left) if left.slashed else self.at_least(left, PRODUCT)
+        right = self.at_least(right, PRODUCT)
         unsigned = right if left.runs == self.one.runs else self.joined(left, "·", right, PRODUCT)
-        return replace(unsigned, negative=left.negative != right.negative)
+        return replace(unsigned, negative=left.negative != right.negative, slashed=right.slashed)
 
     def power(self, base: _Piece, exponent: _Piece) -> _Piece:
         raised = self.signed(exponent).markup

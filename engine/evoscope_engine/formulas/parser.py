@@ -105,14 +105,16 @@ def _negated(tree: Tree) -> Tree:
     return ["mul", -1.0, tree] if isinstance(tree, list) else -tree
 
 
-def _combined(function: str, left: Tree, right: Tree) -> Tree:
+def combined(function: str, *operands: Tree) -> Tree:
+    """Make a function node, or the shorter form of a square or a weighted variable."""
+    left, right = operands[0], operands[-1]
     if function == "pow" and right == 2:
         return ["square", left]
     if function == "mul" and isinstance(left, float) and isinstance(right, dict):
         name, weight = variable_parts(right)
         if weight == 1:
             return {name: left}
-    return [function, left, right]
+    return [function, *operands]
 
 
 class _Parser:
@@ -131,13 +133,13 @@ class _Parser:
         return token
 
     def expression(self, binding: int, level: int) -> Tree:
-        # A bracketed right operand takes two steps here for one level of the tree.
-        if level > MAX_DEPTH + 50:
+        # `level` counts the calls in progress. One level of a tree, as in "a - (", can take three.
+        if level > 3 * MAX_DEPTH + 3:
             raise _error("The formula is nested too deeply", self.next.position)
-        tree = self.operand(level)
+        tree = self.operand(level + 1)
         while self.next.kind in _OPERATORS and _OPERATORS[self.next.kind][1] >= binding:
             function, _, right_binding = _OPERATORS[self.take().kind]
-            tree = _combined(function, tree, self.expression(right_binding, level + 1))
+            tree = combined(function, tree, self.expression(right_binding, level + 1))
         return tree
 
     def operand(self, level: int) -> Tree:
@@ -146,7 +148,7 @@ class _Parser:
             case "number":
                 return self.number(token)
             case "name" if self.next.kind == "(":
-                return self.call(token, level)
+                return self.call(token, level + 1)
             case "name" | "quoted":
                 return self.name(token)
             case "-" | "+":

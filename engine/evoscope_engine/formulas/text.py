@@ -13,9 +13,15 @@ _LOOKS_RESERVED = {*FUNCTIONS, "ln", "pi", "π"}
 
 
 @dataclass(frozen=True)
-class _Piece:
+class Piece:
+    """Part of a formula's text, and how tightly its outermost operator binds."""
+
     text: str
     binding: int
+
+    @classmethod
+    def number(cls, text: str) -> "Piece":
+        return cls(text, PRODUCT if text.startswith("-") else ATOM)
 
     def at_least(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -35,33 +41,35 @@ def formula_text(tree: Tree, digits: int | None = None, ranges: Ranges | None = 
     ).text
 
 
-def _constant(value: float) -> _Piece:
-    text = number_text(value)
-    return _Piece(text, PRODUCT if text.startswith("-") else ATOM)
+def infix(name: str, left: Piece, right: Piece) -> Piece:
+    """Write add, sub, mul or div. Floating point does not regroup, so a right operand keeps its brackets."""
+    if name in {"mul", "div"}:
+        return Piece(
+            left.at_least(PRODUCT) + ("*" if name == "mul" else "/") + right.at_least(POWER), PRODUCT
+        )
+    term = right.at_least(PRODUCT)
+    sign = "-" if term.startswith("-") != (name == "sub") else "+"
+    return Piece(f"{left.text} {sign} {term.removeprefix('-')}", SUM)
 
 
-def _variable(name: str, weight: float) -> _Piece:
-    if weight == 1:
-        return _Piece(name_text(name), ATOM)
-    return _Piece(("-" if weight == -1 else f"{number_text(weight)}*") + name_text(name), PRODUCT)
+def _constant(value: float) -> Piece:
+    return Piece.number(number_text(value))
 
 
-def _function(name: str, *arguments: _Piece) -> _Piece:
+def _variable(name: str, weight: float) -> Piece:
+    variable = Piece(name_text(name), ATOM)
+    return variable if weight == 1 else _function("mul", _constant(weight), variable)
+
+
+def _function(name: str, *arguments: Piece) -> Piece:
     left, right = arguments[0], arguments[-1]
-    # Floating-point sums and products do not regroup, so a right operand keeps its brackets.
     match name:
-        case "add" | "sub":
-            term = right.at_least(PRODUCT)
-            sign = "-" if term.startswith("-") != (name == "sub") else "+"
-            return _Piece(f"{left.text} {sign} {term.removeprefix('-')}", SUM)
         case "mul" if left.text == "-1":
-            return _Piece(f"-{right.at_least(POWER)}", PRODUCT)
-        case "mul" | "div":
-            return _Piece(
-                left.at_least(PRODUCT) + ("*" if name == "mul" else "/") + right.at_least(POWER), PRODUCT
-            )
+            return Piece(f"-{right.at_least(POWER)}", PRODUCT)
+        case "add" | "sub" | "mul" | "div":
+            return infix(name, left, right)
         case "square":
-            return _Piece(f"{left.at_least(ATOM)}^2", POWER)
+            return Piece(f"{left.at_least(ATOM)}^2", POWER)
         case "pow":
-            return _Piece(f"{left.at_least(ATOM)}^{right.at_least(ATOM)}", POWER)
-    return _Piece(f"{name}({', '.join(argument.text for argument in arguments)})", ATOM)
+            return Piece(f"{left.at_least(ATOM)}^{right.at_least(ATOM)}", POWER)
+    return Piece(f"{name}({', '.join(argument.text for argument in arguments)})", ATOM)

@@ -1,20 +1,11 @@
 """A formula as MathML, which browsers typeset without scripts."""
 
-import re
 from html import escape
 
-from evoscope_engine.formulas.layout import Notation, lay_out
+from evoscope_engine.formulas.layout import NUMBERED_NAME, Notation, lay_out, visible_name
 from evoscope_engine.formulas.numbers import rounded
-from evoscope_engine.formulas.text import formula_text, name_text
+from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Ranges, Tree
-
-NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
-
-
-def visible_name(name: str) -> str:
-    """Quote a name that is not a plain word, and spell out characters that are invisible or reorder text."""
-    shown = name if name_text(name) == name else f"“{name}”"
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in shown)
 
 
 def _name(name: str) -> str:

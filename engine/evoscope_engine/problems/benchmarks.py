@@ -29,17 +29,22 @@ class Benchmark:
         test = f"Test: {self.test}." if self.test else "No test rows."
         return f"y = {self.formula}{noise}. Training: {self.train}. {test}"
 
+    def exact(self, X: Values) -> Values:
+        """Return the target without noise."""
+        if self.compute:
+            return self.compute(*X.T)
+        return evaluate_tree(parse_formula(self.formula, _names(X)), dict(zip(_names(X), X.T, strict=True)))
+
     def build(self, title: str) -> Problem:
         random = np.random.default_rng(0)
         samples = [sample.points(random) for sample in (self.train, self.test) if sample]
         X = np.vstack(samples)
-        names = ["x"] if X.shape[1] == 1 else [f"x{column + 1}" for column in range(X.shape[1])]
-        if self.compute:
-            y = self.compute(*X.T)
-        else:
-            y = evaluate_tree(parse_formula(self.formula, names), dict(zip(names, X.T, strict=True)))
-        y = y + random.normal(0, self.noise, len(y))
-        return Problem.from_arrays(X, y, inputs=names, train_rows=len(samples[0]), name=title)
+        y = self.exact(X) + random.normal(0, self.noise, len(X))
+        return Problem.from_arrays(X, y, inputs=_names(X), train_rows=len(samples[0]), name=title)
+
+
+def _names(X: Values) -> list[str]:
+    return ["x"] if X.shape[1] == 1 else [f"x{column + 1}" for column in range(X.shape[1])]
 
 
 def _harmonic(x: Values) -> Values:

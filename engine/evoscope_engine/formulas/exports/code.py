@@ -1,0 +1,86 @@
+"""Translate a tree into another language, keeping its operations and their order."""
+
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from evoscope_engine.formulas.evaluate import evaluate_tree
+from evoscope_engine.formulas.text import ATOM, Piece, infix
+from evoscope_engine.formulas.tree import Tree, fold
+
+
+@dataclass(frozen=True)
+class Language:
+    """`calls` holds a `str.format` template per function; arithmetic without one is written with signs."""
+
+    number: Callable[[float], str]
+    calls: Mapping[str, str]
+    # An operand longer than this becomes a step of its own, which also bounds the nesting of brackets.
+    longest_operand: int = 50
+
+
+def translate(
+    tree: Tree,
+    language: Language,
+    inputs: Mapping[str, str],
+    step_name: Callable[[int], str] = "step{}".format,
+) -> tuple[dict[str, str], str]:
+    """Return named intermediate steps and the final expression. `inputs` maps names to the code for them."""
+    steps: dict[str, str] = {}
+
+    def constant(value: float) -> Piece:
+        return Piece.number(language.number(value))
+
+    def variable(name: str, weight: float) -> Piece:
+        operand = Piece(inputs[name], ATOM)
+        if weight == 1:
+            return operand
+        return function("mul", constant(weight), operand)
+
+    def function(name: str, *operands: Piece) -> Piece:
+        template = language.calls.get(name, "")
+        shortened = []
+        for place, operand in enumerate(operands):
+            repeated = template.count(f"{{{place}}}") > 1 and not re.fullmatch(r"[-+.\w]+", operand.text)
+            if repeated or len(operand.text) > language.longest_operand:
+                step = step_name(len(steps) + 1)
+                steps[step], operand = operand.text, Piece(step, ATOM)
+            shortened.append(operand)
+        if template:
+            return Piece(template.format(*(operand.text for operand in shortened)), ATOM)
+        return infix(name, *shortened)
+
+    expression = fold(constants_folded(tree), constant, variable, function)
+    return steps, expression.text
+
+
+def constants_folded(tree: Tree) -> Tree:
+    """Compute whatever has no input in it, even to NaN: many languages raise an error for 1/0."""
+
+    def function(name: str, *children: Tree) -> Tree:
+        node = [name, *children]
+        known = all(isinstance(child, float) for child in children)
+        return float(evaluate_tree(node, {})[0]) if known else node
+
+    folded: Tree = fold(tree, lambda value: value, lambda name, weight: {name: weight}, function)
+    return folded
+
+
+def literal(value: float, infinity: str, nan: str, finite: Callable[[float], str] = repr) -> str:
+    if math.isfinite(value):
+        return finite(value)
+    return nan if math.isnan(value) else "-" * (value < 0) + infinity
+
+
+def identifiers(names: Iterable[str]) -> dict[str, str]:
+    """Give each input a distinct ASCII identifier. The prefix keeps it clear of keywords and macros."""
+    taken: dict[str, str] = {}
+    for name in names:
+        words = re.findall(r"[A-Za-z0-9]+", unicodedata.normalize("NFKD", name))
+        stem = "in_" + ("_".join(words)[:24].rstrip("_") or "column")
+        candidates = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        taken[next(candidate for candidate in candidates if candidate not in taken)] = name
+    return {name: identifier for identifier, name in taken.items()}

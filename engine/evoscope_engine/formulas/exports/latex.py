@@ -1,0 +1,65 @@
+"""A paragraph of LaTeX that needs no package and breaks across lines."""
+
+import re
+import unicodedata
+
+from evoscope_engine.formulas.layout import NUMBERED_NAME, Notation, lay_out, visible_name
+from evoscope_engine.model import Model
+
+_ESCAPES = {
+    **{sign: "\\" + sign for sign in "#$%&_{} "},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "“": "``",
+    "”": "''",
+    "−": "$-$",
+}
+# pdfLaTeX reads no Greek in text, and has commands only for the letters that look unlike Latin ones.
+_GREEK = {
+    **{letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"},
+    **{letter: unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΥΦΨΩ"},
+    "λ": "lambda",
+    "Λ": "Lambda",
+}
+_ESCAPES |= {letter: f"$\\{command}$" for letter, command in _GREEK.items()}
+
+
+def _name(name: str) -> str:
+    if numbered := NUMBERED_NAME.fullmatch(name):
+        return f"{numbered[1]}_{{{numbered[2]}}}"
+    if re.fullmatch("[A-Za-z]", name):
+        return name
+    return r"\textrm{" + "".join(_ESCAPES.get(letter, letter) for letter in visible_name(name)) + "}"
+
+
+_LATEX = Notation(
+    name=_name,
+    number="{}",
+    function=r"\mathrm{{{}}}",
+    fraction=r"\frac{{{}}}{{{}}}",
+    power="{{{}}}^{{{}}}",
+    root=r"\sqrt{{{}}}",
+    bars=r"\left|{}\right|",
+    brackets=r"\left({}\right)",
+    signs={
+        "+": " + ",
+        "-": " - ",
+        "negative": "-",
+        "×": r" \times ",
+        "·": r" \cdot ",
+        "/": r" / \allowbreak ",
+        ",": r", \allowbreak ",
+        "(": r"\bigl(",
+        ")": r"\bigr)",
+    },
+)
+
+
+def latex_source(model: Model) -> str:
+    # TeX breaks inline mathematics after a binary operator by itself.
+    formula = "\n".join(run.strip() for run in lay_out(model.tree, _LATEX))
+    return f"\\begin{{flushleft}}\n$\\displaystyle {_name(model.target)} =\n{formula}$\n\\end{{flushleft}}\n"

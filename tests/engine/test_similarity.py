@@ -1,0 +1,96 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from evoscope_engine import AlpsGP, InputError, Population, Search, StandardGP, similarity
+from tests.engine import definitions
+from tests.engine.definitions import mean_of_pairs, quick, small_problem, trees
+
+A, B, C = ({name: 1.0} for name in ("x1", "x2", "x3"))
+populations = st.lists(trees(), min_size=2, max_size=8)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "common", "without_numbers"),
+    [
+        (["add", 1, 2], ["add", 2, 1], 3, 3),
+        (["sub", 2, 1], ["sub", 1, 2], 2, 3),
+        (["add", A, B], ["add", A, A], 1, 1),
+        (["mul", A, B], ["mul", ["add", A, 1], ["add", B, 1]], 2, 2),
+        (["add", ["mul", A, B], ["mul", C, A]], ["add", ["mul", C, A], ["mul", A, B]], 7, 7),
+        (["add", ["exp", 2], ["div", 3, A]], ["div", 1, ["add", ["div", A, 3], ["exp", 2]]], 4, 4),
+        ({"x1": 2}, A, 0, 1),
+    ],
+)
+def test_largest_common_forest(first, second, common, without_numbers):
+    pair = Population.from_json([first, second], small_problem())
+    nodes = pair.lengths().sum()
+
+    assert pair.genotypic_similarity() == approx(2 * common / nodes)
+    assert pair.genotypic_similarity(numbers=False) == approx(2 * without_numbers / nodes)
+
+
+@quick
+@given(populations, st.booleans())
+def test_genotypic_follows_the_definition(forest, numbers):
+    population = Population.from_json(forest, small_problem())
+    expected = np.array([[definitions.genotypic(a, b, numbers) for a in forest] for b in forest])
+
+    assert population.genotypic_matrix(numbers) == approx(expected, abs=1e-12)
+    assert population.genotypic_similarity(numbers) == approx(mean_of_pairs(expected), abs=1e-12)
+
+
+@quick
+@given(populations, st.sampled_from([3, 45, 300]))
+def test_phenotypic_follows_the_definition(forest, rows):
+    problem = small_problem(rows, rows)
+    population = Population.from_json(forest, problem)
+    outputs = [definitions.output(tree, problem) for tree in forest]
+    expected = np.array([[definitions.phenotypic(a, b) for a in outputs] for b in outputs])
+
+    assert population.phenotypic_matrix() == approx(expected, abs=1e-9)
+    assert population.phenotypic_similarity() == approx(mean_of_pairs(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize("rows", [20, 1300])
+def test_recorded_means_equal_those_of_the_pairs_in_every_layer(rows, monkeypatch):
+    monkeypatch.setattr(similarity, "GRAM_ROWS", 512)
+    search = Search(small_problem(rows, rows), AlpsGP(population_size=60, age_gap=3, generations=14), 1)
+    *_, record = search
+    population = search.population()
+    parts = [
+        (population.take(np.flatnonzero(population.layer == k)), own) for k, own in record.layers.items()
+    ]
+
+    for part, measures in [(population, record.measures), *parts]:
+        assert measures["genotypic_similarity"] == approx(mean_of_pairs(part.genotypic_matrix()), abs=1e-9)
+        assert measures["phenotypic_similarity"] == approx(mean_of_pairs(part.phenotypic_matrix()), abs=1e-6)
+
+
+def test_a_converged_population_keeps_the_promised_precision():
+    problem = small_problem(5000, 5000)
+    search = Search(problem, StandardGP(population_size=200, generations=15, tournament_size=50), 2)
+    *_, record = search
+
+    assert record.phenotypic_similarity == approx(
+        mean_of_pairs(search.population().phenotypic_matrix()), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("forest", [[], [A]])
+def test_fewer_than_two_trees_have_no_similarity(forest):
+    population = Population.from_json(forest, small_problem())
+
+    assert math.isnan(population.genotypic_similarity())
+    assert math.isnan(population.phenotypic_similarity())
+    assert population.genotypic_matrix().shape == population.phenotypic_matrix().shape == (len(forest),) * 2
+
+
+@pytest.mark.parametrize("tree", [{"x9": 1}, ["add", 1], ["gamma", 1], "x1"])
+def test_malformed_trees_are_refused(tree):
+    with pytest.raises(InputError):
+        Population.from_json([tree], small_problem())

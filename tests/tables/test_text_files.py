@@ -39,6 +39,7 @@ SPELLINGS = {
     "old mac": CLEAN.replace("\n", "\r"),
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
     "blanks": CLEAN.replace(",", "   "),
+    "no-break blanks": CLEAN.replace(",", "\u00a0 "),
     "blanks and decimal commas": GERMAN.replace(";", " "),
     "aligned with tabs": CLEAN.replace(",1\n", "\t\t1\n").replace(",", "\t"),
     "commented header": "# made by a script\n# " + CLEAN.replace(",", " "),
@@ -134,7 +135,39 @@ def test_a_flaw_in_the_first_row_does_not_make_it_the_header(header, first):
     start = header.replace("name", "Ann").replace("x", "1").removesuffix("y")
     table = read(f"{header}\n" + "".join(f"{start}{y}\n" for y in (first, 2, 3, 5, 8)))
     assert table.options.header_row == 1
-    np.testing.assert_array_equal(table.columns[-1].values[-4:], [2, 3, 5, 8])
+    np.testing.assert_array_equal(table.columns[-1].values[-5:], [NAN, 2, 3, 5, 8])
+
+
+def test_numbers_in_the_first_row_are_names_only_if_they_rise():
+    assert read("8,ca. 0.3,7.5\n" + "1,2,3\n" * 4).options.header_row == 0
+    assert list(numbers(read("y,400,410\n1,2,3\n4,5,6\n"))) == ["y", "400", "410"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
+        ("Results, boiler\nx,y\n1,2\n", {"x": [1], "y": [2]}),
+        ("a,b,note\n1,2\n3,4\n5,6,new\n", {"a": [1, 3, 5], "b": [2, 4, 6]}),
+        ("a,b\n1,2,new\n3,4\n5,6\n7,8\n", {"a": [3, 5, 7], "b": [4, 6, 8]}),
+        ("1,2,\n3,4,5\n6,7,8\n", {"x1": [1, 3, 6], "x2": [2, 4, 7], "x3": [NAN, 5, 8]}),
+        ("'a','b'\n'1','2'\n", {"a": [1], "b": [2]}),
+        ("date time v\n2024-01-01 10:00 1\n", {"v": [1]}),
+        ("# of cars,%C\n1,2\n", {"# of cars": [1], "%C": [2]}),
+        ("kind,y\nmean,1\nmax,2\nmean,3\nmax,4\n", {"y": [1, 2, 3, 4]}),
+        ("Device,X\nRate,5\n\nname,y\nA,1\nB,2\nC,3\n", {"y": [1, 2, 3]}),
+    ],
+)
+def test_files_that_invite_a_misreading(text, expected):
+    np.testing.assert_equal(numbers(read(text)), expected)
+
+
+def test_aligned_names_may_contain_blanks():
+    assert list(numbers(read("wind speed   power out\n1.5          2\n"))) == ["wind speed", "power out"]
+
+
+def test_a_spreadsheet_day_count_is_a_date():
+    assert [column.kind for column in read("Date,rpm\n45293,45293\n").columns] == ["date", "number"]
 
 
 def test_kinds_of_column():

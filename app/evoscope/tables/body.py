@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evoscope.tables.cells import Cell, cell_text, sort_of
-from evoscope.tables.layout import Layout, extent, is_comment, tally
+from evoscope.tables.layout import Layout, extent, is_comment, is_units, tally
 from evoscope.tables.source import LISTED_PLACES, Row, Source, places, quoted_row
 from evoscope_engine.errors import InputError
 
@@ -44,6 +44,7 @@ class Body:
         rows = 0
         previous = layout.header_line
         statistics: list[Row] = []
+        categories = False
         for line, cells in self._source.rows():
             if line < layout.first_line:
                 if line != layout.header_line:
@@ -68,12 +69,15 @@ class Body:
                 if len(cells) <= max(layout.valued, default=0):
                     self._padded.append(line)
                 cells = [*cells[:width], *[""] * (width - len(cells))]
-            if not plain and rows and _STATISTIC.fullmatch(_label(cells)[1]):
-                statistics.append((line, cells))
-                continue
+            # "Mean" is a statistic at the end of the table, but a category once data has followed it.
+            if not plain and not categories and _STATISTIC.fullmatch(_label(cells)[1]):
+                if rows:
+                    statistics.append((line, cells))
+                    continue
+                categories = True
             if statistics:
                 yield from statistics
-                statistics.clear()
+                statistics, categories = [], True
             yield line, cells
             rows += 1
             previous = line
@@ -110,6 +114,10 @@ class Body:
         if values and (_TOTAL.fullmatch(label) or (position in valued and _STATISTIC.fullmatch(label))):
             return "as totals or statistics"
         if valued and not values:
+            # Beside text, a word in the only column of values is a flaw in an ordinary row.
+            ordinary = len(valued) == 1 and position not in valued and words and not is_units(cells)
+            if ordinary and list(map(cell_text, cells)) != self._layout.header:
+                return None
             if not started:
                 if words or all(sort_of(cell) == "missing" for cell in cells):
                     return "as units or labels"

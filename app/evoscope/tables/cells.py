@@ -48,8 +48,10 @@ _NUMBER = {mark: _number_pattern(mark) for mark in MARKS}
 
 def parse_number(text: str, mark: Mark) -> float | None:
     """Return the number that the text spells with this decimal mark, or None."""
-    # Spreadsheets keep a number as text by putting an apostrophe before it.
-    text = text.translate(_PLAIN_SPELLING).strip().removeprefix("'")
+    if not text.isascii() or "$" in text:
+        text = text.translate(_PLAIN_SPELLING)
+    # Apostrophes quote cells in some files, and keep a number as text in spreadsheets.
+    text = text.strip().strip("'")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     match = _NUMBER[mark].fullmatch(text)
@@ -70,9 +72,11 @@ def sort_of(cell: Cell) -> Sort:
     text = cell.strip()
     if _MISSING.fullmatch(text):
         return "missing"
-    if any(parse_number(text, mark) is not None for mark in MARKS) or _INFINITE.fullmatch(text):
-        return "number"
-    return "date" if _DATE.fullmatch(text) else "word"
+    if _DATE.fullmatch(text):
+        return "date"
+    if parse_number(text, ".") is None and parse_number(text, ",") is None and not _INFINITE.fullmatch(text):
+        return "word"
+    return "number"
 
 
 def cell_text(cell: Cell) -> str:

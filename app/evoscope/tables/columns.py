@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,10 @@ _COUNTER_NAME = re.compile(
     r"|run|trial|case",
     re.IGNORECASE,
 )
+_DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datum)(?:[ _].*|time)?", re.IGNORECASE)
+# Spreadsheets count days from 1900; these are the years 1954 to 2091.
+_SERIAL_DAYS = (20_000, 70_000)
+_USUAL_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "?", "-", "NULL", "null"}
 _ZERO_PADDED = re.compile(r"^0\d{4,}$", re.MULTILINE)
 
 
@@ -37,15 +42,19 @@ class ColumnReader:
         self._zero_padded = self._percent = False
 
     def add(self, lines: Sequence[int], cells: Sequence[Cell]) -> None:
-        if set(map(type, cells)) == {float}:
-            values: Values | None = np.array(cells, dtype=np.float64)
-        else:
-            values = self._plain_numbers(lines, cells)
-        if values is not None and np.isfinite(values).all():
-            self._sorts["number"] += len(cells)
-        else:
-            values = self._any_cells(lines, cells)
+        joined = _joined(cells)
+        self.evidence.gather(joined, lines)
+        self._zero_padded |= bool(_ZERO_PADDED.search(joined, 0, 1_000))
+        self._percent |= "%" in joined
+        values = self._plain_numbers(cells, joined)
+        if values is None:
+            numbers = {cell: self._number(cell) for cell in set(cells)}
+            values = np.array([numbers[cell] for cell in cells], dtype=np.float64)
+        gaps = np.flatnonzero(~np.isfinite(values))
+        values[gaps] = np.nan
         self._batches.append(values)
+        self._sorts["number"] += len(cells) - len(gaps)
+        self._count_gaps([(lines[index], cells[index]) for index in gaps.tolist()])
 
     @property
     def is_empty(self) -> bool:
@@ -86,6 +95,11 @@ class ColumnReader:
         if self._sorts["number"] < _NUMBER_SHARE * filled:
             return "date" if 2 * self._sorts["date"] > filled else "text"
         known = values[~np.isnan(values)]
+        if (
+            _DATE_NAME.fullmatch(header or "")
+            and _SERIAL_DAYS[0] < known.min() <= known.max() < _SERIAL_DAYS[1]
+        ):
+            return "date"
         if (known != np.floor(known)).any():
             return "number"
         if self._zero_padded or _ID_NAME.fullmatch(header or ""):
@@ -96,48 +110,42 @@ class ColumnReader:
         steps = np.diff(np.sort(known))
         return "identifier" if steps.min() > 0 and np.median(steps) <= 2 else "number"
 
-    def _plain_numbers(self, lines: Sequence[int], cells: Sequence[Cell]) -> Values | None:
-        """Convert a batch in one call, which works if every cell is a number without frills."""
-        texts = [cell if isinstance(cell, str) else "" for cell in cells]
-        joined = "\n".join(texts)
-        if joined.count("\n") >= len(texts):
-            texts = [text.replace("\n", " ") for text in texts]
-            joined = "\n".join(texts)
-        self.evidence.gather(joined, lines)
-        self._zero_padded |= "\n0" in f"\n{joined}" and bool(_ZERO_PADDED.search(joined, 0, 10_000))
-        self._percent |= "%" in joined
+    def _plain_numbers(self, cells: Sequence[Cell], joined: str) -> Values | None:
+        """Convert a batch in one call, which works if its numbers have no frills."""
         # Python would read 1_2 as 12.
-        if OTHER_MARK[self._mark] not in joined and "_" not in joined:
-            with suppress(ValueError):
-                spelled = texts if self._mark == "." else joined.replace(",", ".").split("\n")
-                return np.array(spelled, dtype=np.float64)
+        if OTHER_MARK[self._mark] in joined or "_" in joined:
+            return None
+        if "," in joined:
+            cells = [cell.replace(",", ".") if isinstance(cell, str) else cell for cell in cells]
+        with suppress(ValueError):
+            return np.array(cells, dtype=np.float64)
+        with suppress(ValueError):
+            return np.array([math.nan if cell in _USUAL_GAPS else cell for cell in cells], dtype=np.float64)
         return None
 
-    def _any_cells(self, lines: Sequence[int], cells: Sequence[Cell]) -> Values:
-        numbers = {cell: self._number(cell) for cell in set(cells)}
-        values = np.array([numbers[cell] for cell in cells], dtype=np.float64)
-        values[np.isinf(values)] = np.nan
-        gaps = np.flatnonzero(np.isnan(values)).tolist()
-        self._sorts["number"] += len(cells) - len(gaps)
-        sorts = {cell: sort_of(cell) for cell in {cells[index] for index in gaps}}
-        for index in gaps:
-            sort = sorts[cells[index]]
-            # Infinite, or written with the other decimal mark.
+    def _count_gaps(self, gaps: list[tuple[int, Cell]]) -> None:
+        sorts = {cell: sort_of(cell) for cell in {cell for _, cell in gaps}}
+        for line, cell in gaps:
+            sort = sorts[cell]
+            # A number here is infinite, or written with the other decimal mark.
             self._sorts["unusable" if sort == "number" else sort] += 1
             if sort == "missing":
                 if len(self._blank_lines) < LISTED_PLACES:
-                    self._blank_lines.append(lines[index])
+                    self._blank_lines.append(line)
             elif len(self._flaws) < LISTED_PLACES:
-                self._flaws.append((lines[index], shortened(cell_text(cells[index]), 30)))
-        return values
+                self._flaws.append((line, shortened(cell_text(cell), 30)))
 
     def _number(self, cell: Cell) -> float:
         if not isinstance(cell, str):
             return cell
-        if OTHER_MARK[self._mark] not in cell and "_" not in cell and cell[-1:].isdecimal():
-            try:
-                return float(cell.replace(",", "."))
-            except ValueError:
-                pass
         number = parse_number(cell, self._mark)
         return math.nan if number is None else number
+
+
+def _joined(cells: Sequence[Any]) -> str:
+    """Return one line for each cell, blank for a workbook's numbers, so that one search covers them all."""
+    with suppress(TypeError):
+        joined = "\n".join(cells)
+        if joined.count("\n") < len(cells):
+            return joined
+    return "\n".join([cell.replace("\n", " ") if isinstance(cell, str) else "" for cell in cells])

@@ -14,7 +14,13 @@ from evoscope_engine.errors import InputError
 Witness: TypeAlias = tuple[int, str]
 
 _NAMES = {".": "point", ",": "comma"}
-_CELL_WITH = {mark: re.compile(rf"^[^\n{mark}]*\{mark}.*", re.MULTILINE) for mark in MARKS}
+# Cells without letters in which the mark is the last of either kind.
+_CELL_WITH = r"[^\nA-Za-z]*\{0}[^\n.,A-Za-z]*+(?:[eEdD][-+]?\d+)? *$"
+_PLAINLY_DOUBTFUL = r" *-?[1-9]\d?\d?\{0}\d\d\d$"
+_ANY = {mark: re.compile(f"^{_CELL_WITH}".format(mark), re.MULTILINE) for mark in MARKS}
+_NOT_DOUBTFUL = {
+    mark: re.compile(f"^(?!{_PLAINLY_DOUBTFUL}){_CELL_WITH}".format(mark), re.MULTILINE) for mark in MARKS
+}
 
 
 @dataclass
@@ -29,7 +35,7 @@ class Evidence:
         for mark in MARKS:
             if mark in self.sure or mark not in cells:
                 continue
-            for match in _CELL_WITH[mark].finditer(cells):
+            for match in (_NOT_DOUBTFUL if mark in self.doubtful else _ANY)[mark].finditer(cells):
                 readings = [other for other in MARKS if parse_number(match[0], other) is not None]
                 if not readings:
                     continue

@@ -14,7 +14,8 @@ from evoscope_engine.errors import InputError
 
 _UNIT = re.compile(
     r"|-|[(\[].*[)\]]|.*[/°%²³^].*|[kMGmµμunch]?(?:m|g|s|l|L|Pa|bar|N|J|W|V|A|Hz|K|mol)\d?"
-    r"|C|F|h|min|sec|deg\w*|rad|rpm|ppm|psi|dB|lb|ft|in|units?|EUR|USD|[$€£]"
+    r"|C|F|h|min|sec|deg\w*|rad|rpm|ppm|psi|dB|lb|ft|in|units?|EUR|USD|[$€£]",
+    re.DOTALL,
 )
 
 
@@ -113,22 +114,22 @@ def _find_header(
         for line, cells in head[:start]
         if 2 * _filled(cells) >= filled
         and _filled(cells) >= min(2, filled - 1)
-        and _names(cells)
-        and not cell_text(cells[0]).endswith(":")
+        and _could_name(cells, valued)
+        and not _is_detail(cells)
         and (not is_comment(cells) or extent(_as_names(cells, width, source)) == width)
     ]
     if not candidates:
-        above = [line for line, cells in head[:start] if tally(cells, valued)[1] or extent(cells) < width]
+        above = [line for line, cells in head[:start] if _names(cells) and extent(cells) < width]
         return None, max(above, default=0) + 1
     header = candidates.pop()
     # Above the last row of words may be the real names, if that row has units or is data with a flaw.
     for upper in reversed(candidates[-2:]):
-        if upper[0] + 1 < header[0] or (is_comment(upper[1]) and not _is_units(header[1])):
+        if upper[0] + 1 < header[0] or (is_comment(upper[1]) and not is_units(header[1])):
             break
         if source.separator == " " and len(header[1]) == width != len(_as_names(upper[1], width, source)):
             continue
         gain = min(_names(upper[1]), width) - _names(header[1])
-        if gain > 0 or (_is_units(header[1]) and gain >= -1) or (gain == 0 and len(valued) == 1 < width):
+        if gain > 0 or (is_units(header[1]) and gain >= -1) or (gain == 0 and len(valued) == 1 < width):
             header = upper
     return header, 0
 
@@ -136,7 +137,7 @@ def _find_header(
 def _first_data(head: list[Row], valued: list[int], filled: int) -> int:
     def is_data(cells: Sequence[Cell]) -> bool:
         values, words = tally(cells, valued)
-        labelled = is_comment(cells) or cell_text(cells[0]).endswith(":")
+        labelled = is_comment(cells) or _is_detail(cells)
         return values > 0 and not words and _filled(cells) >= filled and not labelled
 
     start = next((index for index, (_, cells) in enumerate(head) if is_data(cells)), len(head))
@@ -149,11 +150,26 @@ def _first_data(head: list[Row], valued: list[int], filled: int) -> int:
     return start
 
 
+def _is_detail(cells: Sequence[Cell]) -> bool:
+    """Is this a line such as "Operator:,Ann"?"""
+    return cell_text(cells[0]).endswith(":") and not cell_text(cells[-1]).endswith(":")
+
+
+def _could_name(cells: Sequence[Cell], valued: list[int]) -> bool:
+    """Names are words, or a few words beside rising numbers, such as years or wavelengths."""
+    values, words = tally(cells, valued)
+    if values <= words:
+        return _names(cells) > 0
+    texts = [cell_text(cell) for cell in cells if sort_of(cell) == "number"]
+    numbers = [float(text) for text in texts if text.isdecimal()]
+    return _names(cells) > 0 and len(numbers) == len(texts) > 1 and numbers == sorted(set(numbers))
+
+
 def _names(cells: Sequence[Cell]) -> int:
     return len({cell for cell in cells if sort_of(cell) == "word"})
 
 
-def _is_units(cells: Sequence[Cell]) -> bool:
+def is_units(cells: Sequence[Cell]) -> bool:
     return 3 * sum(bool(_UNIT.fullmatch(cell_text(cell))) for cell in cells) >= 2 * len(cells)
 
 
@@ -161,8 +177,8 @@ def _as_names(cells: Sequence[Cell], width: int, source: Source) -> list[str]:
     """Mend a header that has more cells than the table has columns, such as "# T (°C) y"."""
     names = [cell_text(cell) for cell in cells]
     if source.separator == " " and len(names) > width:
-        names = _with_units_attached(names)
-    if names[0] in COMMENT_MARKS:
+        names = _rejoined(names)
+    if names[0] in COMMENT_MARKS or names[0].startswith("# of "):
         return names[1:] if source.separator == " " and len(names) > width else names
     return [names[0].removeprefix("#").strip(), *names[1:]]
 
@@ -170,6 +186,10 @@ def _as_names(cells: Sequence[Cell], width: int, source: Source) -> list[str]:
 def _header_cells(header: Row, width: int, typical: list[Sequence[Cell]], source: Source) -> list[str]:
     line, cells = header
     names = _as_names(cells, width, source)
+    if source.separator == " " and len(names) > width:
+        # Aligned columns have wider gaps between their names than within them.
+        aligned = re.split(r"\s{2,}|\t", dict(source.first_lines).get(line, "").strip("# \t"))
+        names = aligned if len(aligned) == width else names
     first_cells = [cells[0] for cells in typical]
     if len(names) == width - 1 and source.separator in (" ", "\t") and len(set(first_cells)) == len(typical):
         # R writes no name over its column of row names.
@@ -190,11 +210,11 @@ def _header_cells(header: Row, width: int, typical: list[Sequence[Cell]], source
     return names
 
 
-def _with_units_attached(words: list[str]) -> list[str]:
-    """Join "T", "(°C)" into one name: a blank between them is no column boundary."""
+def _rejoined(words: list[str]) -> list[str]:
+    """Join "T" and "(°C)", or "date" and "time", whose values make one cell too."""
     names = words[:1]
     for word in words[1:]:
-        if word.startswith(("(", "[", "°")):
+        if word.startswith(("(", "[", "°")) or (names[-1].lower(), word.lower()) == ("date", "time"):
             names[-1] += f" {word}"
         else:
             names.append(word)

@@ -11,6 +11,8 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 def clean_name(text: str) -> str:
     """Remove the differences that nobody can see, so that a typed name matches."""
+    if len(text) > 2 and text[0] == text[-1] == "'":
+        text = text[1:-1]
     words = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text)).split()
     return shortened("".join(filter(str.isprintable, " ".join(words))).strip(), _MAX_LENGTH)
 

@@ -23,6 +23,7 @@ class ReadOptions(BaseModel):
     )
     sheet: str | None = Field(
         None,
+        max_length=255,
         title="Sheet",
         description="The name of the workbook's sheet to read. By default, the first that holds numbers.",
     )

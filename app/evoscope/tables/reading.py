@@ -70,7 +70,7 @@ def _read(source: Source, options: ReadOptions) -> Table:
         raise InputError("The file is empty: every cell is blank or marked as missing.", "file")
     names, notes = column_names([layout.header[index] for index in kept])
     if not layout.header_line:
-        notes.append(f"There is no header, so the columns are called x1 to {names[-1]}.")
+        notes.append("There is no header, so the columns are numbered from x1.")
     columns = []
     for index, name in zip(kept, names, strict=True):
         header = layout.header[index] if layout.header_line else None

@@ -18,7 +18,7 @@ COMMENT_MARKS = ("#", "%", "//")
 
 @dataclass(frozen=True)
 class Source:
-    """`rows()` starts again from the top and skips blank rows. `height` counts them too."""
+    """`rows()` gives the rows that are not blank, from the top. `height` is at least their number."""
 
     rows: Callable[[], Iterator[Row]]
     height: int

@@ -17,7 +17,9 @@ _SEPARATORS = ",;\t|"
 _SAMPLE_LENGTH = 20_000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 # Quoted text, a day with its time, and digits grouped by no-break spaces each stay one cell.
-_TOKEN = re.compile(rf'"((?:[^"]|"")*)"(?!\S)|({DAY} {TIME}(?!\S)|[^ \t]+)')
+_TOKEN = re.compile(
+    rf'"((?:[^"]|"")*)"(?!\S)|({DAY} {TIME}(?!\S)|-?\d{{1,3}}(?:[\u00a0\u202f\u2009]\d{{3}})+(?!\d)\S*|\S+)'
+)
 _NEEDS_TOKENS = re.compile('[":\u00a0\u202f\u2009]')
 
 
@@ -32,7 +34,7 @@ def text_source(content: bytes, separator: str | None) -> Source:
         if lines[index].startswith("```"):
             lines[index] = ""
     chosen = separator or _find_separator(lines)
-    return Source(lambda: _rows(lines, chosen), len(lines), first_lines, separator=chosen)
+    return Source(lambda: _rows(lines, chosen), len(lines) - lines.count(""), first_lines, separator=chosen)
 
 
 def _lines(content: bytes) -> list[str]:
@@ -53,11 +55,10 @@ def _lines(content: bytes) -> list[str]:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").rstrip("\n\x1a")
     if not re.search(r'[^\s,;"]', text):
         raise InputError("The file is empty.", "file")
-    if re.match(r'\s*(<[?!a-zA-Z][^\n,;]*[\s>]|\{\s*"|\[\s*[{\[])', start):
+    if re.match(r'\s*(<(?i:\?xml|!doctype|html|meta|table)|\{\s*"|\[\s*[{\[])', start):
         raise InputError("The file holds HTML, XML or JSON, not a table. Save it as CSV or xlsx.", "file")
     # A line for every row and a blank one after it is what Python's csv module writes on Windows.
-    line_count = text.count("\n") + 1
-    limits.check_shape(line_count - text.count("\n\n"), 1, limits.SPARE_ROWS)
+    limits.check_shape(text.count("\n") + 1 - text.count("\n\n"), 1, limits.SPARE_ROWS)
     lines = text.split("\n")
     if max(map(len, lines)) > limits.MAX_LINE_LENGTH:
         raise InputError(f"A line is longer than the limit of {limits.MAX_LINE_LENGTH:,} characters.", "file")
@@ -87,8 +88,12 @@ def _merit(sample: list[str], separator: str) -> tuple[bool, bool, float]:
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     if width < 2 and separator != BLANKS:
         return False, False, -1
+    # One column of decimal commas, or two columns? A comma among the words above says two.
+    if width < 2 and any("," in str(cell) and sort_of(cell) == "word" for _, row in rows for cell in row):
+        return False, False, -0.5
     sorts = [[sort_of(cell) for cell in cells] for _, cells in rows if len(cells) == width]
-    counts = Counter(sort for row in sorts[len(sorts) // 2 :] for sort in row)
+    data = list(dropwhile(lambda row: "number" not in row, sorts[len(sorts) // 2 :]))
+    counts = Counter(sort for row in data for sort in row)
     share = (counts["number"] + counts["date"]) / max(1, counts.total() - counts["missing"])
     table = list(dropwhile(lambda row: len(row[1]) != width, rows))
     regular = len(sorts) / max(1, len(table))

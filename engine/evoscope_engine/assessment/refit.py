@@ -8,7 +8,7 @@ from evoscope_engine.assessment.least_squares import fitted_constants
 from evoscope_engine.assessment.rows import at_most, columns_at
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.parser import combined, parse_formula
-from evoscope_engine.formulas.tree import Tree, fold, tree_inputs, tree_size, variable_parts
+from evoscope_engine.formulas.tree import Tree, rebuilt, tree_inputs, tree_size, variable_parts
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
 
@@ -56,7 +56,7 @@ def fit_formula(
     def leaf(name: str, weight: float) -> Tree:
         return weight * found[name] if name in found else {name: weight}
 
-    fitted: Tree = fold(tree, lambda value: value, leaf, combined)
+    fitted = rebuilt(tree, variable=leaf, function=combined)
     return FittedFormula(Model.scored(fitted, problem, validation_rows), {name: found[name] for name in free})
 
 

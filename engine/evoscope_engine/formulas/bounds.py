@@ -7,7 +7,7 @@ x = 1. Bounds that are not finite mean "may be undefined or unbounded here", and
 
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,13 +27,13 @@ def tree_bounds(tree: Tree, boxes: Mapping[str, Bounds]) -> Bounds:
     return node_bounds(tree, *[tree_bounds(child, boxes) for child in tree[1:]])
 
 
-def node_bounds(node: list[Tree], *operands: Bounds) -> Bounds:
+def node_bounds(node: list[Any], *operands: Bounds) -> Bounds:
     """Enclose one function node, given bounds of its children."""
     if node[0] == "mul" and node[1] == node[2]:
         return _checked(_square(operands[0]))
     # 0 * NaN carries an undefined operand through rules, such as the sine's, that would forget it.
     taint = sum(0 * low for low, _ in operands)
-    low, high = _RULES[str(node[0])](*operands)
+    low, high = _RULES[node[0]](*operands)
     return _checked((low + taint, high))
 
 

@@ -5,16 +5,17 @@ evaluated, which keeps the time proportional to the size of the result.
 """
 
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from evoscope_engine.formulas.numbers import number_text
-from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SUM, name_text
+from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SUM, name_text, visible
 from evoscope_engine.formulas.tree import Tree, fold
 
 # In characters, about what fits on a phone. Anything wider is set on the line, where it can break.
 UNBROKEN_WIDTH = 32
-NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
+_NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
 _CALL_NAMES = {"log": "ln", "protected_log": "plog", "protected_div": "pdiv"}
 
 
@@ -22,14 +23,16 @@ _CALL_NAMES = {"log": "ln", "protected_log": "plog", "protected_div": "pdiv"}
 class Notation:
     """Markup, mostly as templates for `str.format`."""
 
+    # Escapes and marks up a name, or part of a long one.
     name: Callable[[str], str]
+    subscript: str
     number: str
     function: str
     fraction: str
     power: str
     root: str
     bars: str
-    brackets: str
+    tall_brackets: str
     # + - × · / , ( ) and "negative"; these brackets do not stretch, so they may be on different lines.
     signs: dict[str, str]
 
@@ -43,16 +46,15 @@ class _Piece:
     binding: int = ATOM
     negative: bool = False
     slashed: bool = False
+    tall: bool = False
 
     @property
     def markup(self) -> str:
         return "".join(self.runs)
 
 
-def visible_name(name: str) -> str:
-    """Quote a name that is not a plain word, and spell out characters that are invisible or reorder text."""
-    shown = name if name_text(name) == name else f"“{name}”"
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in shown)
+def _shown_name(name: str) -> str:
+    return visible(name if name_text(name) == name else f"“{name}”")
 
 
 def lay_out(tree: Tree, notation: Notation) -> tuple[str, ...]:
@@ -87,9 +89,18 @@ class _Setter:
         return _Piece((markup + self.signs["×"] + power,), len(text) + 3, PRODUCT, value < 0)
 
     def variable(self, name: str, weight: float) -> _Piece:
-        return self.product(self.constant(weight), _Piece((self.notation.name(name),), len(name)))
+        if numbered := _NUMBERED_NAME.fullmatch(name):
+            runs = [self.notation.subscript.format(*numbered.groups())]
+        else:
+            parts = textwrap.wrap(_shown_name(name), UNBROKEN_WIDTH, drop_whitespace=False)
+            runs = [self.notation.name(part) for part in parts]
+        return self.product(self.constant(weight), _Piece(tuple(runs), len(name)))
 
     def function(self, name: str, *arguments: _Piece) -> _Piece:
+        piece = self.applied(name, *arguments)
+        return replace(piece, tall=any(part.tall for part in (piece, *arguments)))
+
+    def applied(self, name: str, *arguments: _Piece) -> _Piece:
         left, right = arguments[0], arguments[-1]
         short = max(left.width, right.width) <= UNBROKEN_WIDTH
         match name:
@@ -103,9 +114,8 @@ class _Setter:
                 # A minus belongs to the whole operand, unless that is a sum.
                 above, below = (self.signed(part) if part.binding == SUM else part for part in arguments)
                 markup = self.notation.fraction.format(above.markup, below.markup)
-                return _Piece(
-                    (markup,), max(above.width, below.width) + 1, POWER, above.negative != below.negative
-                )
+                width = max(above.width, below.width) + 1
+                return _Piece((markup,), width, POWER, above.negative != below.negative, tall=True)
             case "div":
                 divisor = self.bracketed(right) if right.negative else self.at_least(right, POWER)
                 return replace(self.joined(self.at_least(left, PRODUCT), "/", divisor, PRODUCT), slashed=True)
@@ -141,12 +151,14 @@ class _Setter:
         """Put a sign between two pieces. The result keeps the left one's minus and drops the right one's."""
         runs, width = left.runs + _wrapped(self.signs[sign], right), left.width + right.width + 2
         whole = binding == PRODUCT and width <= UNBROKEN_WIDTH
-        return _Piece(("".join(runs),) if whole else runs, width, binding, left.negative)
+        return _Piece(
+            ("".join(runs),) if whole else runs, width, binding, left.negative, tall=left.tall or right.tall
+        )
 
     def signed(self, piece: _Piece) -> _Piece:
         if not piece.negative:
             return piece
-        return _Piece(_wrapped(self.signs["negative"], piece), piece.width + 1, SUM)
+        return _Piece(_wrapped(self.signs["negative"], piece), piece.width + 1, SUM, tall=piece.tall)
 
     def at_least(self, piece: _Piece, binding: int) -> _Piece:
         return piece if piece.binding >= binding else self.bracketed(piece)
@@ -154,5 +166,6 @@ class _Setter:
     def bracketed(self, piece: _Piece) -> _Piece:
         piece = self.signed(piece)
         if piece.width <= UNBROKEN_WIDTH:
-            return _Piece((self.notation.brackets.format(piece.markup),), piece.width + 2)
+            template = self.notation.tall_brackets if piece.tall else self.signs["("] + "{}" + self.signs[")"]
+            return _Piece((template.format(piece.markup),), piece.width + 2)
         return _Piece(_wrapped(self.signs["("], piece, self.signs[")"]), piece.width + 2)

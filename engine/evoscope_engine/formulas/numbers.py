@@ -88,7 +88,7 @@ def _digits_for_offset(total: Tree, digits: int) -> int:
     terms = _terms(total)
     offset = max((abs(term) for term in terms if isinstance(term, int | float)), default=0)
     scale = max((_factor(term) for term in terms if isinstance(term, dict | list)), default=0)
-    if not 0 < 100 * scale < offset:
+    if not 0 < 1000 * scale < offset:
         return digits
     return digits - 2 + math.ceil(math.log10(offset) - math.log10(scale))
 

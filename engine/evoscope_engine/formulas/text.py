@@ -34,6 +34,11 @@ def name_text(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def visible(text: str) -> str:
+    """Spell out the characters that are invisible or that reorder text."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def formula_text(tree: Tree, digits: int | None = None, ranges: Ranges | None = None) -> str:
     """Write a tree in full precision or, given `digits`, rounded for display as `rounded` does."""
     return fold(

@@ -54,6 +54,16 @@ def fold(
     return results[0]
 
 
+def rebuilt(
+    tree: Tree,
+    constant: Callable[[float], Tree] = float,
+    variable: Callable[[str, float], Tree] = lambda name, weight: {name: weight},
+    function: Callable[..., Tree] = lambda *node: list(node),
+) -> Tree:
+    """Fold a tree into a new one, copying the kinds of node for which no rule is given."""
+    return fold(tree, constant, variable, function)
+
+
 def tree_size(tree: Tree) -> int:
     return sum(1 for _ in subtrees(tree))
 
@@ -81,10 +91,7 @@ def tree_numbers(tree: Tree) -> list[float]:
 def with_numbers(tree: Tree, numbers: Iterable[float]) -> Tree:
     """Return a copy with other numbers, given in the order of `tree_numbers`."""
     supply = iter(numbers)
-    copy: Tree = fold(
-        tree, lambda _: next(supply), lambda name, _: {name: next(supply)}, lambda *node: [*node]
-    )
-    return copy
+    return rebuilt(tree, lambda _: next(supply), lambda name, _: {name: next(supply)})
 
 
 def check_tree(tree: Any, inputs: Collection[str] | None = None) -> Tree:
@@ -103,7 +110,7 @@ def check_tree(tree: Any, inputs: Collection[str] | None = None) -> Tree:
             _check_variable(node, inputs)
         else:
             _check_number(node)
-    return with_numbers(tree, tree_numbers(tree))
+    return rebuilt(tree)
 
 
 def _check_function(node: list[Any]) -> None:

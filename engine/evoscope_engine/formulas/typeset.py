@@ -2,27 +2,23 @@
 
 from html import escape
 
-from evoscope_engine.formulas.layout import NUMBERED_NAME, Notation, lay_out, visible_name
+from evoscope_engine.formulas.layout import Notation, lay_out
 from evoscope_engine.formulas.numbers import rounded
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Ranges, Tree
 
-
-def _name(name: str) -> str:
-    if numbered := NUMBERED_NAME.fullmatch(name):
-        return f"<msub><mi>{numbered[1]}</mi><mn>{numbered[2]}</mn></msub>"
-    return f"<mi>{escape(visible_name(name)).replace('  ', ' &#160;')}</mi>"
-
-
+# The margin keeps a fraction clear of the next line.
+_MATH = '<math displaystyle="true" style="margin:.15em 0">'
 _MATHML = Notation(
-    name=_name,
+    name=lambda name: f"<mi>{escape(name).replace(' ', '&#160;')}</mi>",
+    subscript="<msub><mi>{}</mi><mn>{}</mn></msub>",
     number="<mn>{}</mn>",
     function="<mi>{}</mi>",
     fraction="<mfrac><mrow>{}</mrow><mrow>{}</mrow></mfrac>",
     power="<msup><mrow>{}</mrow><mrow>{}</mrow></msup>",
     root="<msqrt>{}</msqrt>",
     bars="<mrow><mo>|</mo><mrow>{}</mrow><mo>|</mo></mrow>",
-    brackets="<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
+    tall_brackets="<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
     signs={
         "+": '<mo form="infix">+</mo>',
         "-": '<mo form="infix">−</mo>',
@@ -43,5 +39,5 @@ def formula_mathml(tree: Tree, ranges: Ranges | None = None, digits: int = 4) ->
     Chromium never breaks a line inside a <math> element, so each unbreakable run gets its own.
     """
     shown = rounded(tree, digits, ranges)
-    runs = "<wbr>".join(f'<math displaystyle="true">{run}</math>' for run in lay_out(shown, _MATHML))
+    runs = "<wbr>".join(f"{_MATH}{run}</math>" for run in lay_out(shown, _MATHML))
     return f'<span role="math" aria-label="{escape(formula_text(shown))}">{runs}</span>'

@@ -48,7 +48,7 @@ def _names(X: Values) -> list[str]:
 
 
 def _harmonic(x: Values) -> Values:
-    return np.cumsum(1 / np.arange(1, x.max() + 1))[x.astype(int) - 1]
+    return np.array([math.fsum(1 / term for term in range(1, int(last) + 1)) for last in x])
 
 
 def _phase_shift(x1: Values, x2: Values, x3: Values, x4: Values) -> Values:

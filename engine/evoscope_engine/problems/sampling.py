@@ -43,7 +43,9 @@ class Steps:
     def _values(self) -> list[Values]:
         # Rounding makes a decimal step land on 0 and on the limit, which binary fractions would just miss.
         return [
-            np.round(start + step * np.arange(math.floor(round((limit - start) / step, 9)) + 1), 12) + 0.0
+            np.round(start + step * np.arange(math.floor(round((limit - start) / step, 9)) + 1), 12).astype(
+                float
+            )
             for start, limit, step in self.axes
         ]
 

@@ -77,7 +77,7 @@ def _change(step: ScheduledTarget, problem: Problem, columns: Mapping[str, Array
         values = defined_values(parse_formula(step.formula, problem.inputs), problem.columns())
     elif step.column in problem.inputs:
         raise InputError(f"Column {step.column!r} is an input, so it cannot be the target too.")
-    elif step.column in columns:
+    elif step.column is not None and step.column in columns:
         label, values = step.column, columns[step.column]
     else:
         raise InputError(f"There is no column {step.column!r}. Choose from {', '.join(map(repr, columns))}.")

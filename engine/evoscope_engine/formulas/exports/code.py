@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.text import ATOM, Piece, infix
-from evoscope_engine.formulas.tree import Tree, fold
+from evoscope_engine.formulas.tree import Tree, fold, rebuilt
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ def translate(
         operand = Piece(inputs[name], ATOM)
         if weight == 1:
             return operand
-        return function("mul", constant(weight), operand)
+        return operation("mul", constant(weight), operand)
 
-    def function(name: str, *operands: Piece) -> Piece:
+    def operation(name: str, *operands: Piece) -> Piece:
         template = language.calls.get(name, "")
         shortened = []
         for place, operand in enumerate(operands):
@@ -53,7 +53,7 @@ def translate(
             return Piece(template.format(*(operand.text for operand in shortened)), ATOM)
         return infix(name, *shortened)
 
-    expression = fold(constants_folded(tree), constant, variable, function)
+    expression = fold(constants_folded(tree), constant, variable, operation)
     return steps, expression.text
 
 
@@ -65,8 +65,7 @@ def constants_folded(tree: Tree) -> Tree:
         known = all(isinstance(child, float) for child in children)
         return float(evaluate_tree(node, {})[0]) if known else node
 
-    folded: Tree = fold(tree, lambda value: value, lambda name, weight: {name: weight}, function)
-    return folded
+    return rebuilt(tree, function=function)
 
 
 def literal(value: float, infinity: str, nan: str, finite: Callable[[float], str] = repr) -> str:

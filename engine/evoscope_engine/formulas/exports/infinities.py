@@ -46,8 +46,10 @@ def _product(operation: str, grows: str, shrinks: str) -> str:
 
 _QUOTIENT = _product(f"{_A}/{_B}", grows=_zero(_B), shrinks=_infinite(_B))
 _RISES = f"IF((ABS({_A})>1)=({_B}>0),{_HUGE},{_TINY})"
+# In float64, x^0 and 1^x are 1 even where x is undefined.
 _POWER = (
-    f"IF(OR({_zero(_B)},{_A}=1),1,IF(AND({_A}<-1E-290,{_A}>-1E+290,{_B}<>INT({_B})),NA(),"
+    f"IF(OR(IFERROR({_zero(_B)},FALSE),IFERROR({_A}=1,FALSE)),1,"
+    f"IF(AND({_A}<-1E-290,{_A}>-1E+290,{_B}<>INT({_B})),NA(),"
     f"IF(AND({_A}<0,{_B}-2*INT({_B}/2)=1),-1,1)*"
     f"IF(OR({_zero(_A)},{_infinite(_A)}),{_RISES},{_clamped(f'POWER(ABS({_A}),{_B})', _RISES)})))"
 )

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from evoscope_engine.formulas.layout import NUMBERED_NAME, Notation, lay_out, visible_name
+from evoscope_engine.formulas.layout import Notation, lay_out
 from evoscope_engine.model import Model
 
 _ESCAPES = {
@@ -29,22 +29,21 @@ _ESCAPES |= {letter: f"$\\{command}$" for letter, command in _GREEK.items()}
 
 
 def _name(name: str) -> str:
-    if numbered := NUMBERED_NAME.fullmatch(name):
-        return f"{numbered[1]}_{{{numbered[2]}}}"
     if re.fullmatch("[A-Za-z]", name):
         return name
-    return r"\textrm{" + "".join(_ESCAPES.get(letter, letter) for letter in visible_name(name)) + "}"
+    return r"\textrm{" + "".join(_ESCAPES.get(letter, letter) for letter in name) + "}"
 
 
 _LATEX = Notation(
     name=_name,
+    subscript="{}_{{{}}}",
     number="{}",
     function=r"\mathrm{{{}}}",
     fraction=r"\frac{{{}}}{{{}}}",
     power="{{{}}}^{{{}}}",
     root=r"\sqrt{{{}}}",
     bars=r"\left|{}\right|",
-    brackets=r"\left({}\right)",
+    tall_brackets=r"\left({}\right)",
     signs={
         "+": " + ",
         "-": " - ",
@@ -53,8 +52,8 @@ _LATEX = Notation(
         "·": r" \cdot ",
         "/": r" / \allowbreak ",
         ",": r", \allowbreak ",
-        "(": r"\bigl(",
-        ")": r"\bigr)",
+        "(": "(",
+        ")": ")",
     },
 )
 
@@ -62,4 +61,5 @@ _LATEX = Notation(
 def latex_source(model: Model) -> str:
     # TeX breaks inline mathematics after a binary operator by itself.
     formula = "\n".join(run.strip() for run in lay_out(model.tree, _LATEX))
-    return f"\\begin{{flushleft}}\n$\\displaystyle {_name(model.target)} =\n{formula}$\n\\end{{flushleft}}\n"
+    target = "".join(lay_out({model.target: 1.0}, _LATEX))
+    return f"\\begin{{flushleft}}\n$\\displaystyle {target} =\n{formula}$\n\\end{{flushleft}}\n"

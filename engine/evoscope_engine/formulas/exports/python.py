@@ -5,6 +5,7 @@ Users' names appear only inside string literals, never in identifiers, comments 
 
 from evoscope_engine.formulas.exports.code import Language, identifiers, literal, translate
 from evoscope_engine.formulas.functions import NEAR_ZERO
+from evoscope_engine.formulas.tree import tree_functions
 from evoscope_engine.model import Model
 
 _NUMPY = Language(
@@ -44,10 +45,22 @@ _SYMPY = Language(
         "abs": "sp.Abs({0})",
         "square": "sp.Pow({0}, 2)",
         "pow": "sp.Pow({0}, {1})",
-        "protected_div": f"sp.Piecewise((1, sp.Abs({{1}}) < {NEAR_ZERO}), (({{0}})/({{1}}), True))",
-        "protected_log": f"sp.Piecewise((0, sp.Abs({{0}}) < {NEAR_ZERO}), (sp.log(sp.Abs({{0}})), True))",
+        "protected_div": "protected_div({0}, {1})",
+        "protected_log": "protected_log({0})",
     },
 )
+
+# Not Piecewise: SymPy expands conditions on other Piecewise expressions without bound.
+_SYMPY_PROTECTED = f"""
+from sympy.utilities.lambdify import implemented_function
+
+
+def numeric(name, function):
+    return implemented_function(name, lambda *values: function(*map(np.float64, values))[()])
+
+
+protected_div = numeric("protected_div", lambda a, b: {_NUMPY.calls["protected_div"].format("a", "b")})
+protected_log = numeric("protected_log", lambda a: {_NUMPY.calls["protected_log"].format("a")})"""
 
 _SYMPY_MODULE = '''\
 """A model exported from Evoscope, as the SymPy `expression` of `symbols`.
@@ -56,7 +69,7 @@ It is built unevaluated, since multiplying out brackets can lose precision. `exp
 """
 
 import numpy as np
-import sympy as sp
+import sympy as sp{protected}
 
 TARGET = {target!r}
 INPUTS = {inputs!r}
@@ -100,6 +113,7 @@ def sympy_source(model: Model) -> str:
     steps, result = translate(model.tree, _SYMPY, names)
     return _SYMPY_MODULE.format(
         target=model.target,
+        protected=_SYMPY_PROTECTED if tree_functions(model.tree) & {"protected_div", "protected_log"} else "",
         inputs=list(model.inputs),
         parameters=", ".join(names.values()),
         body=_indented([*(f"{step} = {code}" for step, code in steps.items()), f"return {result}"], 8),

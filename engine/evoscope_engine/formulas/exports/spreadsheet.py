@@ -7,6 +7,7 @@ from evoscope_engine.formulas.exports.code import Language, literal, translate
 from evoscope_engine.formulas.exports.infinities import WITH_INFINITIES, nonzero, ordinary_number
 from evoscope_engine.formulas.functions import NEAR_ZERO
 from evoscope_engine.formulas.intervals import find_hazards
+from evoscope_engine.formulas.text import visible
 from evoscope_engine.formulas.tree import Tree, subtrees, tree_functions
 from evoscope_engine.model import Model
 
@@ -40,7 +41,7 @@ def workbook(model: Model) -> bytes:
     result, *steps = _formulas(model)
     headings = [*model.inputs, f"{model.target} (predicted)", *(f"step {n + 1}" for n in range(len(steps)))]
     for column, heading in enumerate(headings, start=1):
-        cell = sheet.cell(1, column, "".join(c if c.isprintable() else ascii(c)[1:-1] for c in heading))
+        cell = sheet.cell(1, column, visible(heading))
         # Otherwise a name that starts with = would be stored as a formula.
         cell.data_type, cell.quotePrefix, cell.font = "s", True, Font(bold=True)
         sheet.column_dimensions[cell.column_letter].width = min(max(len(heading) + 3, 14), 50)
@@ -59,7 +60,7 @@ def _formulas(model: Model) -> list[str]:
     from openpyxl.utils import get_column_letter
 
     def cell(column: int) -> str:
-        return get_column_letter(column) + _ROW
+        return f"{get_column_letter(column)}{_ROW}"
 
     def step_cell(number: int) -> str:
         return cell(len(model.inputs) + 1 + number)
@@ -81,7 +82,7 @@ def _formulas(model: Model) -> list[str]:
 def _passes_through_infinity(model: Model) -> bool:
     """Say whether, within the training ranges, a function that can tame an infinite operand may get one."""
     operands = [operand for node in subtrees(model.tree) for operand in _tamed_operands(node)]
-    if not any(tree_functions(operand) & {"div", "log", "exp", "pow"} for operand in operands):
+    if not any(tree_functions(operand) & {"div", "log", "exp", "sqrt", "pow"} for operand in operands):
         return False
     return not set(model.inputs) <= set(model.ranges) or bool(find_hazards(model.tree, model.ranges))
 

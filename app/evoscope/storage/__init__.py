@@ -1,0 +1,1 @@
+"""The database: the only thing that Evoscope's processes share."""

@@ -1,0 +1,1 @@
+"""Experiments and their runs: designing, launching, following and deleting them."""

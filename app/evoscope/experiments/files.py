@@ -1,0 +1,48 @@
+"""An experiment as a TOML file, with the same keys as the JSON body."""
+
+import tomllib
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from evoscope.experiments.spec import ExperimentSpec
+from evoscope_engine.errors import InputError
+
+# TOML has no null. Only settings and swept values can be null, and none of them is ever this word.
+_NULL = "none"
+
+
+def _replace(value: Any, old: object, new: object) -> Any:
+    if isinstance(value, dict):
+        return {key: _replace(each, old, new) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_replace(each, old, new) for each in value]
+    return new if value == old else value
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
+def to_toml(written: dict[str, Any]) -> str:
+    settings = {
+        key: _replace(written[key], None, _NULL) for key in ("algorithms", "sweep") if written.get(key)
+    }
+    return tomli_w.dumps({key: value for key, value in _without_nulls(written | settings).items() if value})
+
+
+def from_toml(content: bytes) -> ExperimentSpec:
+    try:
+        written = tomllib.loads(content.decode("utf-8-sig"))
+        settings = {
+            key: _replace(written[key], _NULL, None) for key in ("algorithms", "sweep") if key in written
+        }
+        return ExperimentSpec.model_validate(written | settings)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+        raise InputError(f"This is not a valid experiment. {'; '.join(faults)}", "file") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not a TOML file in UTF-8: {error}", "file") from None

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test lint format check wheel
+
+serve: .venv/.run
+	$(BIN)/evoscope serve $(ARGS)
+
+# The engine is compiled once beforehand, or every test process would do it.
+test: .venv/.dev
+	$(BIN)/python -c "from evoscope_engine.search import warm_up; warm_up()"
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.dev node_modules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	npm run --silent check
+
+format: .venv/.dev node_modules
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	npm run --silent format
+
+check: lint test
+
+wheel: .venv/.run
+	$(BIN)/pip wheel --no-deps --wheel-dir dist .
+
+.venv/.run: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dev: .venv/.run
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund
+	touch $@

@@ -1,0 +1,42 @@
+"""The `evoscope` command. Commands import what they need when they run, so that --help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from evoscope import __version__
+from evoscope.cli import serving
+from evoscope.errors import Refusal, SetupError
+from evoscope.processes import use_one_blas_thread
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command()(serving.serve)
+app.command()(serving.worker)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"evoscope {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Genetic programming for symbolic regression, with a live view inside the population."""
+
+
+def main() -> None:
+    from evoscope_engine.errors import InputError
+
+    use_one_blas_thread()
+    try:
+        app(prog_name="evoscope")
+    except (SetupError, Refusal, InputError) as error:
+        sys.exit(f"evoscope: {error}")

@@ -1,0 +1,1 @@
+"""Plotly figures as plain JSON: one definition for page, API, notebook and report."""

@@ -1,0 +1,51 @@
+"""A figure as JSON, and its numbers as CSV."""
+
+import html
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from evoscope.figures.plots import Figure, Trace
+from evoscope.tables.writing import csv_bytes
+
+
+def strict_json(content: Any) -> bytes:
+    """Arrays become lists, and undefined numbers null."""
+    return to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist())
+
+
+def figure_csv(figure: Figure) -> bytes:
+    """One row a point. A trace with `meta={"csv": False}` is decoration, and is left out."""
+    traces = [trace for trace in figure["data"] if trace.get("meta", {}).get("csv", True)]
+    x_title, y_title = (
+        html.unescape(figure["layout"].get(f"{axis}axis", {}).get("title", {}).get("text") or axis)
+        for axis in "xy"
+    )
+    third = ["value"] if any("z" in trace or "text" in trace for trace in traces) else []
+    header = ["series", x_title, y_title, *third]
+    rows = (
+        [_cell(value) for value in (trace.get("name", ""), *point)][: len(header)]
+        for trace in traces
+        for point in _points(trace)
+    )
+    return csv_bytes(header, rows)
+
+
+def _points(trace: Trace) -> Iterator[tuple[Any, Any, Any]]:
+    if "z" in trace and np.ndim(trace["z"]) == 2:
+        height, width = np.shape(trace["z"])
+        for y, row in zip(trace.get("y", range(height)), trace["z"], strict=False):
+            yield from ((x, y, z) for x, z in zip(trace.get("x", range(width)), row, strict=False))
+        return
+    length = max(len(trace.get(axis, ())) for axis in "xy")
+    third = trace.get("z", trace.get("text"))
+    third = [third] * length if third is None or isinstance(third, str) else third
+    yield from zip(trace.get("x", [None] * length), trace.get("y", [None] * length), third, strict=False)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return html.unescape(value)
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,1 @@
+"""HTTP: routes translate requests into calls of the other packages."""

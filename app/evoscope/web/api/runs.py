@@ -1,0 +1,99 @@
+from collections.abc import Callable, Collection
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy.orm import Session
+
+from evoscope import trash
+from evoscope.errors import Conflict, NotFound
+from evoscope.experiments import results
+from evoscope.experiments.changes import Recovery, recoveries
+from evoscope.experiments.views import RunView, run_view
+from evoscope.figures.run import run_figure
+from evoscope.jobs import control
+from evoscope.schema import MAX_ID, Page
+from evoscope.storage import series, snapshots
+from evoscope.storage.models import ACTIVE, Job, Run, State
+from evoscope.web.dependencies import DbSession, OwnRun, VisibleRun
+from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
+
+router = APIRouter(prefix="/runs/{run_id}", tags=["runs"])
+Series = dict[str, list[float | None]]
+Index = Annotated[int | None, Query(ge=0, le=MAX_ID)]
+
+
+@router.get("")
+def read_run(run: VisibleRun) -> RunView:
+    return run_view(run)
+
+
+@router.delete("", status_code=204)
+def delete_run(run: OwnRun, session: DbSession) -> None:
+    """Move it to the trash."""
+    trash.discard(session, run)
+
+
+def _steer(
+    session: Session, run: Run, move: Callable[[Session, control.Which], int], goal: Collection[State]
+) -> RunView:
+    """Asking twice is harmless; asking a run that has ended is a conflict."""
+    moved = move(session, Job.id == run.id)
+    session.refresh(run)
+    if not moved and run.state not in goal:
+        raise Conflict(f"Run {run.id} has already ended ({run.state}).")
+    return run_view(run)
+
+
+@router.post("/pause")
+def pause_run(run: OwnRun, session: DbSession) -> RunView:
+    return _steer(session, run, control.pause, [State.PAUSED])
+
+
+@router.post("/resume")
+def resume_run(run: OwnRun, session: DbSession) -> RunView:
+    return _steer(session, run, control.resume, ACTIVE)
+
+
+@router.post("/cancel")
+def cancel_run(run: OwnRun, session: DbSession) -> RunView:
+    """Stop for good. The series, the best model and the last population are kept."""
+    return _steer(session, run, control.cancel, [State.CANCELLED])
+
+
+@router.get("/series", response_model=Series)
+def read_series(run: VisibleRun, session: DbSession, layer: Index = None) -> Response:
+    """One list per series name, unthinned; without `layer`, of the whole population."""
+    if layer is not None and layer not in series.layers_of(session, run.id):
+        raise NotFound(f"Run {run.id} has no layer {layer}.")
+    return StrictJSON(series.as_lists(series.read(session, run.id, series.WHOLE if layer is None else layer)))
+
+
+@router.get("/usage", response_model=Series)
+def read_usage(run: VisibleRun, session: DbSession) -> Response:
+    """The share of all nodes that each function and input has, by generation."""
+    return StrictJSON(series.as_lists(series.read(session, run.id, series.USAGE)))
+
+
+@router.get("/target-changes")
+def list_target_changes(run: VisibleRun, session: DbSession) -> Page[Recovery]:
+    found = recoveries(series.read(session, run.id))
+    return Page(items=found, total=len(found))
+
+
+@router.get("/snapshots")
+def list_snapshots(run: VisibleRun, session: DbSession) -> Page[int]:
+    """The generations whose population is stored."""
+    generations = snapshots.generations(session, run.id)
+    return Page(items=generations, total=len(generations))
+
+
+@router.get("/population", response_model_exclude_unset=True)
+def read_population(run: VisibleRun, session: DbSession, generation: Index = None) -> results.PopulationView:
+    """A stored snapshot; by default the last."""
+    return results.population_view(session, run, generation)
+
+
+@router.get("/figures/{name}", responses=FIGURE_RESPONSES)
+def draw_run(name: str, run: VisibleRun, session: DbSession, wanted: FigureRequest) -> Response:
+    """Curves by generation: `quality`, `similarity`, `length` and the other charts of the run's page."""
+    return wanted.answer(run_figure(session, run, name), f"run-{run.id}-{name}")

@@ -1,0 +1,65 @@
+"""Assembling the web application."""
+
+import importlib
+import importlib.util
+import pkgutil
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+import anyio
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from evoscope import __version__
+from evoscope.resources import resource_folder
+from evoscope.settings import Settings
+from evoscope.storage.database import MAX_CONNECTIONS, Database
+from evoscope.web import api, pages
+from evoscope.web.failures import Failure, handle_failures
+from evoscope.web.middleware import Gate
+from evoscope.web.urls import API
+
+MAX_BODY_BYTES = 2 * 10**6
+
+
+def routers(package: ModuleType) -> Iterator[APIRouter]:
+    for module in pkgutil.iter_modules(package.__path__):
+        yield importlib.import_module(f"{package.__name__}.{module.name}").router
+
+
+def _plotly_folder() -> Path:
+    plotly = importlib.util.find_spec("plotly")
+    assert plotly is not None and plotly.origin is not None
+    return Path(plotly.origin).parent / "package_data"
+
+
+def create_app(settings: Settings, database: Database, root_path: str = "") -> FastAPI:
+    # The documentation page is ours, as the stock one needs an inline script; the package brings its assets.
+    app: FastAPI = FastAPIOffline(
+        docs_url=None,
+        redoc_url=None,
+        title="Evoscope",
+        summary="Genetic programming for symbolic regression, with a live view inside the population.",
+        version=__version__,
+        root_path=root_path,
+        max_body_size=MAX_BODY_BYTES,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.settings = settings
+    app.state.database = database
+    app.state.connections = anyio.Semaphore(MAX_CONNECTIONS)
+    app.state.stopping = lambda: False
+    app.add_middleware(Gate, root_path=root_path)
+    handle_failures(app)
+
+    for router in routers(api):
+        app.include_router(router, prefix=API, responses={"4XX": {"model": Failure}, 503: {"model": Failure}})
+    for router in routers(pages):
+        app.include_router(router, include_in_schema=False, default_response_class=HTMLResponse)
+    app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"))
+    app.mount("/plotly", StaticFiles(directory=_plotly_folder()))
+    return app

@@ -1,0 +1,1 @@
+"""The dashboard. Every module here has a `router` of HTML pages."""

@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+from sqlalchemy import select
+
+from evoscope.experiments.listing import RunSearch, find_runs, jobs_of
+from evoscope.storage.models import Run
+from evoscope.web.dependencies import DbSession, VisibleExperiment
+from evoscope.web.tabs import render_experiment
+from evoscope.web.urls import url
+
+router = APIRouter(prefix="/experiments/{experiment_id}")
+
+
+@router.get("")
+def open_experiment(request: Request, experiment: VisibleExperiment, session: DbSession) -> Response:
+    """Go to what is most worth seeing: a study's report, a lone run, or the comparison."""
+    run_ids = session.scalars(select(Run.id).where(jobs_of(experiment)).limit(2)).all()
+    if len(run_ids) == 1 and not experiment.study:
+        return RedirectResponse(url(request, f"/runs/{run_ids[0]}"), 303)
+    tab = "report" if experiment.study else "compare" if run_ids else "runs"
+    return RedirectResponse(url(request, f"/experiments/{experiment.id}/{tab}"), 303)
+
+
+@router.get("/runs")
+def runs_page(
+    request: Request, search: Annotated[RunSearch, Query()], experiment: VisibleExperiment, session: DbSession
+) -> Response:
+    found = find_runs(session, experiment, search)
+    return render_experiment(request, "experiment/runs.html", session, experiment, found=found, search=search)

@@ -1,0 +1,25 @@
+from fastapi import APIRouter, Request, Response
+
+from evoscope.experiments import results
+from evoscope.experiments.changes import recoveries
+from evoscope.figures.run import charts_for
+from evoscope.storage import series
+from evoscope.web.dependencies import DbSession, VisibleRun
+from evoscope.web.tabs import render_run
+from evoscope_engine.algorithms import ALGORITHMS
+
+router = APIRouter()
+
+
+@router.get("/runs/{run_id}")
+def run_page(request: Request, run: VisibleRun, session: DbSession) -> Response:
+    scheduled = run.configuration.problem["schedule"]
+    return render_run(
+        request,
+        "run/overview.html",
+        run,
+        charts=charts_for(run),
+        model=results.find_model(session, run),
+        changes=recoveries(series.read(session, run.id)) if scheduled else [],
+        fields=ALGORITHMS[run.configuration.algorithm["kind"]].model_fields,
+    )

@@ -1,0 +1,40 @@
+// Talking to the server.
+
+/** A path on this server, under the sub-path that it was served from. */
+export const url = (path) => `${document.documentElement.dataset.root}${path}`;
+export const api = (path) => url(`/api/v1${path}`);
+
+/** An address with some parameters changed; null removes one. */
+export function withQuery(address, parameters) {
+  const changed = new URL(address, location.href);
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value == null) changed.searchParams.delete(name);
+    else changed.searchParams.set(name, value);
+  }
+  return changed.href;
+}
+
+export class ApiError extends Error {
+  /** `detail` is a sentence, or a list of `{loc, msg}`. */
+  constructor(status, detail) {
+    super(Array.isArray(detail) ? detail.map((each) => each.msg).join(" ") : detail);
+    this.status = status;
+    this.fields = Array.isArray(detail) ? detail : [];
+  }
+}
+
+/** Resolves to parsed JSON, a Blob for any other content, or null for none. */
+export async function request(method, address, body) {
+  const raw = body === undefined || body instanceof FormData;
+  const options = raw
+    ? { body }
+    : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await fetch(address, { method, ...options }).catch(() => {
+    throw new ApiError(0, "The server cannot be reached.");
+  });
+  const json = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
+  const content = json ? await response.json() : response.status === 204 ? null : await response.blob();
+  if (!response.ok)
+    throw new ApiError(response.status, content?.detail ?? `The server answered ${response.status}.`);
+  return content;
+}

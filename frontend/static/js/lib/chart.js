@@ -1,0 +1,190 @@
+// <evo-chart src="…"> draws a figure from the API and offers it as SVG, PNG and CSV.
+// Charts with the same `link` share their x zoom, which is kept in the page's address.
+// It emits `pointclick`, whose detail is Plotly's point.
+import { request, url, withQuery } from "./api.js";
+import { all, element, one, saveFile } from "./dom.js";
+import { paced } from "./live.js";
+import { isDark } from "./theme.js";
+
+const POINTS_PER_LINE = 1500;
+const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
+
+let plotlyLoaded;
+function loadPlotly() {
+  plotlyLoaded ??= new Promise((onload, onerror) => {
+    document.head.append(element("script", { src: url("/plotly/plotly.min.js"), onload, onerror }));
+  });
+  return plotlyLoaded;
+}
+
+/** Figures come in their print style; on screen they take the theme's colours. */
+function themed(template) {
+  const layout = { ...template?.layout, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)" };
+  layout.hoverlabel = {
+    ...layout.hoverlabel,
+    bgcolor: isDark() ? "#1f2835" : "#fff",
+    font: { color: isDark() ? "#e4e9f0" : "#1c2430" },
+  };
+  if (isDark()) {
+    layout.font = { ...layout.font, color: "#d5dce6" };
+    for (const axis of ["xaxis", "yaxis"])
+      layout[axis] = { ...layout[axis], gridcolor: "#27313e", linecolor: "#66758a" };
+  }
+  return { layout };
+}
+
+function linkedZoom(link) {
+  const range = new URLSearchParams(location.search).get(`zoom-${link}`)?.split("_").map(Number);
+  return range?.length === 2 && range.every(Number.isFinite) ? range : null;
+}
+
+class Chart extends HTMLElement {
+  static observedAttributes = ["src"];
+  plot = element("div", { class: "plot" });
+  message = element("p", { class: "chart-message" }, element("span", { class: "spinner" }));
+  csv = element("a", { class: "button quiet small", download: true }, "CSV");
+  unzoom = element(
+    "button",
+    { type: "button", class: "small", hidden: true, onclick: () => this.setZoom(null) },
+    "Reset zoom",
+  );
+  figure = null;
+  zoom = null;
+  visible = false;
+  stale = true;
+  fetchSoon = paced(() => this.load());
+
+  connectedCallback() {
+    if (this.contains(this.plot)) return;
+    const title = one("h2", this).textContent;
+    const image = (format) =>
+      element(
+        "button",
+        { type: "button", class: "quiet small", onclick: () => this.save(format) },
+        format.toUpperCase(),
+      );
+    one("header", this).append(
+      element(
+        "div",
+        { class: "downloads", role: "group", "aria-label": `Download ${title}` },
+        this.unzoom,
+        image("svg"),
+        image("png"),
+        this.csv,
+      ),
+    );
+    Object.assign(this.plot, { role: "img", ariaLabel: `${title}. The CSV download has its numbers.` });
+    this.append(this.plot, this.message);
+    this.zoom = this.hasAttribute("link") ? linkedZoom(this.getAttribute("link")) : null;
+    loadPlotly();
+    // Charts out of sight are drawn once; they catch up when scrolled to.
+    new IntersectionObserver(
+      (entries) => {
+        this.visible = entries.at(-1).isIntersecting;
+        if (this.stale) this.reload();
+      },
+      { rootMargin: "200px" },
+    ).observe(this);
+    new ResizeObserver(() => this.figure && this.plot.clientWidth !== this.width && this.draw()).observe(
+      this.plot,
+    );
+  }
+
+  attributeChangedCallback(_name, before) {
+    if (before !== null) this.reload();
+  }
+
+  reload() {
+    this.stale = true;
+    if (this.visible || !this.figure) this.fetchSoon();
+  }
+
+  async load() {
+    this.stale = false;
+    const source = this.getAttribute("src");
+    const address = withQuery(source, {
+      points: POINTS_PER_LINE,
+      x_min: this.zoom?.[0],
+      x_max: this.zoom?.[1],
+    });
+    try {
+      const [figure] = await Promise.all([request("GET", address), loadPlotly()]);
+      if (!figure.data.length)
+        return this.say("empty", figure.layout.meta?.empty ?? "Nothing has been measured yet.");
+      this.csv.href = withQuery(source, { format: "csv" });
+      this.figure = figure;
+      await this.draw();
+      this.setAttribute("state", "ready");
+    } catch (error) {
+      // A passing outage leaves the last picture in place.
+      if (this.figure && [0, 502, 503].includes(error.status)) return;
+      this.say(
+        error.status === 404 ? "empty" : "error",
+        error.message ?? "The plotting library did not load.",
+      );
+    }
+  }
+
+  say(state, words) {
+    this.setAttribute("state", state);
+    this.message.textContent = words;
+  }
+
+  layout() {
+    const layout = structuredClone(this.figure.layout);
+    if (this.zoom) layout.xaxis = { ...layout.xaxis, range: [...this.zoom], autorange: false };
+    return layout;
+  }
+
+  async draw() {
+    const first = !this.plot.on;
+    const layout = this.layout();
+    if (layout.height) this.plot.style.height = `${layout.height}px`;
+    this.width = this.plot.clientWidth;
+    this.unzoom.hidden = !this.zoom;
+    // `uirevision` keeps the reader's y zoom and hidden lines through live updates.
+    const revision = this.getAttribute("src");
+    Object.assign(layout, {
+      template: themed(layout.template),
+      width: this.width,
+      height: this.plot.clientHeight,
+      uirevision: revision,
+    });
+    layout.xaxis = { ...layout.xaxis, uirevision: `${revision} ${this.zoom}` };
+    layout.yaxis = { ...layout.yaxis, uirevision: `${revision} ${Boolean(this.zoom)}` };
+    await Plotly.react(this.plot, this.figure.data, layout, CONFIG);
+    if (!first) return;
+    this.plot.on("plotly_relayout", (change) => {
+      if ("xaxis.range[0]" in change) this.setZoom([change["xaxis.range[0]"], change["xaxis.range[1]"]]);
+    });
+    this.plot.on("plotly_doubleclick", () => this.setZoom(null));
+    this.plot.on("plotly_click", ({ points }) =>
+      this.dispatchEvent(new CustomEvent("pointclick", { detail: points[0], bubbles: true })),
+    );
+  }
+
+  setZoom(range) {
+    const zoom = range?.map((end) => Number(end.toPrecision(12))) ?? null;
+    const link = this.getAttribute("link");
+    if (link) history.replaceState(null, "", withQuery(location.href, { [`zoom-${link}`]: zoom?.join("_") }));
+    for (const chart of link ? all(`evo-chart[link="${link}"]`) : [this]) {
+      chart.zoom = zoom;
+      chart.reload();
+    }
+  }
+
+  /** Always in the print style, with the lines that the reader has left visible. */
+  async save(format) {
+    const size = { width: Math.max(this.width, 720), height: Math.max(this.plot.clientHeight, 400) };
+    const image = await Plotly.toImage(
+      { data: this.plot.data, layout: this.layout() },
+      { format, ...size, scale: format === "png" ? 3 : 1 },
+    );
+    saveFile(`${one("h2", this).textContent.trim().toLowerCase().replace(/\W+/g, "-")}.${format}`, image);
+  }
+}
+
+customElements.define("evo-chart", Chart);
+document.addEventListener("themechange", () => {
+  for (const chart of all("evo-chart")) if (chart.figure) chart.draw();
+});

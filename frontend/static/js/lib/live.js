@@ -1,0 +1,103 @@
+// Keeping a page current. On news from its one event stream (`data-events`) or timer (`data-poll`), the page
+// is fetched again and its `data-region`s are patched, and `live` charts reload.
+import { all, one } from "./dom.js";
+
+const ENDED = ["finished", "cancelled", "failed"];
+
+/** Calls never overlap or pile up, and rest for as long as they took, so a slow server is asked less often. */
+export function paced(work, restMilliseconds = 250) {
+  let running = false;
+  let again = false;
+  const loop = async () => {
+    running = true;
+    do {
+      again = false;
+      const started = performance.now();
+      await work().catch(console.warn);
+      await new Promise((wake) => setTimeout(wake, Math.max(restMilliseconds, performance.now() - started)));
+    } while (again);
+    running = false;
+  };
+  return () => {
+    again = true;
+    if (!running) loop();
+  };
+}
+
+const sameKind = (old, fresh) => old.nodeName === fresh.nodeName && old.id === fresh.id;
+
+/** Change only what differs, so that focus, ticks, open folds and charts stay as the reader left them. */
+function patch(old, fresh) {
+  if (!(old instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.localName === "evo-chart") {
+    if (old.getAttribute("src") !== fresh.getAttribute("src"))
+      old.setAttribute("src", fresh.getAttribute("src"));
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const children = [...fresh.childNodes];
+  for (const [place, child] of children.entries()) {
+    const here = old.childNodes[place] ?? null;
+    const twin = child.id
+      ? [...old.children].find((each) => sameKind(each, child))
+      : here && sameKind(here, child) && here;
+    if (twin !== here || !here) old.insertBefore(twin || child, here);
+    if (twin) patch(twin, child);
+  }
+  while (old.childNodes.length > children.length) old.lastChild.remove();
+}
+
+let latestRefresh = 0;
+
+/** Fetch this page, at its current address, and patch its regions. */
+export async function refreshRegions() {
+  const refresh = ++latestRefresh;
+  const response = await fetch(location.href, { headers: { Accept: "text/html" } });
+  if (response.redirected || [401, 403, 404].includes(response.status)) return location.reload();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (refresh !== latestRefresh) return;
+  for (const region of all("[data-region]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh) patch(region, fresh);
+  }
+}
+
+const refreshSoon = paced(refreshRegions, 400);
+
+function listen(address) {
+  const events = new EventSource(address);
+  events.addEventListener("state", (event) => {
+    if (ENDED.includes(JSON.parse(event.data).state)) events.close();
+    refreshSoon();
+    for (const chart of all("evo-chart[live]")) chart.reload();
+  });
+  // Browsers retry a lost connection, but not one that a proxy or a busy server refused.
+  events.addEventListener("error", () => {
+    if (events.readyState !== EventSource.CLOSED) return;
+    refreshSoon();
+    setTimeout(() => listen(address), 3000);
+  });
+}
+
+function poll() {
+  setTimeout(
+    () => {
+      if (!document.hidden) refreshSoon();
+      poll();
+    },
+    1000 * Number(one("[data-poll]")?.dataset.poll ?? 10),
+  );
+}
+
+export function goLive() {
+  if (one("[data-events]")) listen(one("[data-events]").dataset.events);
+  else if (one("[data-poll]")) poll();
+}

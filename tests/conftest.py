@@ -1,0 +1,85 @@
+import os
+import shutil
+from contextlib import closing
+
+import pytest
+
+from evoscope.processes import use_one_blas_thread
+
+# Before NumPy is imported.
+use_one_blas_thread()
+
+
+def need(present, reason):
+    """Skip for want of a program, except in CI, which installs them all."""
+    if not present:
+        (pytest.fail if os.environ.get("EVOSCOPE_TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _never_download(tmp_path_factory):
+    os.environ.setdefault("EVOSCOPE_TOWER_SOURCE", str(tmp_path_factory.getbasetemp() / "no-tower.csv"))
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    from tests.support.postgres import Cluster, find_binaries
+
+    need(find_binaries(), "PostgreSQL (pg_ctl) is not installed")
+    started = Cluster()
+    yield started
+    started.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """An empty database of each kind; None stands for SQLite in the data folder."""
+    return request.getfixturevalue("cluster").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def lab(tmp_path, database_url):
+    """An empty Evoscope in this process, once on each database."""
+    from tests.support.servers import Lab
+
+    with closing(Lab(tmp_path / "home", database_url)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def shared_lab(request, tmp_path_factory):
+    """As `lab`, but kept for a whole module, whose tests must then not count on being alone."""
+    from tests.support.servers import Lab
+
+    url = request.getfixturevalue("cluster").new_database() if request.param == "postgresql" else None
+    with closing(Lab(tmp_path_factory.mktemp("lab"), url)) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """Real processes, shared by all tests. It is served at a sub-path, so that any stray URL shows."""
+    from tests.support.servers import Server
+
+    with closing(Server(tmp_path_factory.mktemp("server"), root_path="/lab/gp")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    need(program, "Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, server):
+    """A page signed in as the owner. A script error or a request to another host fails the test."""
+    from tests.support.pages import watched_page
+
+    with watched_page(browser, server.url) as opened:
+        opened.goto(server.sign_in_link)
+        yield opened

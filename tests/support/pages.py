@@ -1,0 +1,40 @@
+"""Driving the dashboard in a browser."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+PATIENCE_MILLISECONDS = 90_000
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
+
+
+@contextmanager
+def watched_page(browser, address, **options):
+    """`page.goto("launch")` is relative to `address`. Confirmations are accepted."""
+    faults = []
+    options = {"viewport": {"width": 1360, "height": 900}, **options}
+    with browser.new_context(base_url=f"{address}/", **options) as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on(
+            "request", lambda r: r.url.startswith((f"{address}/", "blob:", "data:")) or faults.append(r.url)
+        )
+        page.on("response", lambda response: response.status == 500 and faults.append(response.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        yield page
+    assert faults == []
+
+
+def wait_for_charts(page):
+    """Until every chart has been drawn or has said why not."""
+    expect(page.locator("evo-chart:not([state])")).to_have_count(0)
+    assert page.locator("evo-chart[state=error] .chart-message").all_inner_texts() == []
+
+
+def traces(page, chart):
+    """The name, x and y of each trace that a chart, given by its selector, shows."""
+    return page.locator(f"{chart} .plot").evaluate(
+        "plot => (plot.data ?? []).map(({name, x, y}) => ({name, x, y}))"
+    )

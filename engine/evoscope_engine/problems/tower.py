@@ -3,6 +3,7 @@
 import hashlib
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import platformdirs
@@ -21,12 +22,17 @@ TIMEOUT_SECONDS = 15
 
 def tower() -> Problem:
     source = os.environ.get("EVOSCOPE_TOWER_SOURCE") or URL
+    remote = source.lower().startswith(("http://", "https://"))
+    # A mirror's full address may hold a password, and any user can see these messages.
+    place = urlsplit(source).hostname if remote else source
     try:
-        path = _download(source) if source.lower().startswith(("http://", "https://")) else _local(source)
+        path = _download(source) if remote else _local(source)
     except OSError as error:
-        raise _refusal(f"The Tower data could not be read from {source} ({type(error).__name__}).") from error
+        raise _refusal(f"The Tower data could not be read from {place} ({type(error).__name__}).") from error
     except ValueError as error:
-        raise _refusal(f"{source} is not the Tower data: its SHA-256 checksum differs.") from error
+        raise _refusal(
+            f"The file from {place} is not the Tower data: its SHA-256 checksum differs."
+        ) from error
     table = np.loadtxt(path, delimiter=",", skiprows=1)
     return Problem.from_arrays(
         table[:, :-1], table[:, -1], target="target", train_rows=TRAIN_ROWS, name="Tower"

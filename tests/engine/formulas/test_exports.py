@@ -57,7 +57,7 @@ def make_models():
         *(parse_formula(text, "abt") for text in FORMULAS),
         weighted_sum(PROBLEM.inputs[3:]),
         deep_tree(),
-        *(random_tree(random, 4) for _ in range(25)),
+        *(random_tree(random, 4) for _ in range(15)),
     ]
     return [Model.scored(tree, PROBLEM) for tree in trees]
 

@@ -17,8 +17,6 @@ NEAR_ZERO = 1e-9
 class Function:
     arity: int
     apply: Callable[..., Values]
-    description: str
-    commutative: bool = False
     searchable: bool = True
 
 
@@ -31,19 +29,19 @@ def protected_log(value: Values) -> Values:
 
 
 FUNCTIONS: dict[str, Function] = {
-    "add": Function(2, np.add, "a + b", commutative=True),
-    "sub": Function(2, np.subtract, "a − b"),
-    "mul": Function(2, np.multiply, "a × b", commutative=True),
-    "div": Function(2, np.divide, "a / b"),
-    "exp": Function(1, np.exp, "e to the power of a"),
-    "log": Function(1, np.log, "natural logarithm"),
-    "sin": Function(1, np.sin, "sine, in radians"),
-    "cos": Function(1, np.cos, "cosine, in radians"),
-    "tanh": Function(1, np.tanh, "hyperbolic tangent"),
-    "sqrt": Function(1, np.sqrt, "square root"),
-    "square": Function(1, np.square, "a²"),
-    "abs": Function(1, np.abs, "magnitude"),
-    "protected_div": Function(2, protected_div, "a / b, or 1 where b is near zero"),
-    "protected_log": Function(1, protected_log, "log |a|, or 0 where a is near zero"),
-    "pow": Function(2, np.power, "a to the power of b", searchable=False),
+    "add": Function(2, np.add),
+    "sub": Function(2, np.subtract),
+    "mul": Function(2, np.multiply),
+    "div": Function(2, np.divide),
+    "exp": Function(1, np.exp),
+    "log": Function(1, np.log),
+    "sin": Function(1, np.sin),
+    "cos": Function(1, np.cos),
+    "tanh": Function(1, np.tanh),
+    "sqrt": Function(1, np.sqrt),
+    "square": Function(1, np.square),
+    "abs": Function(1, np.abs),
+    "protected_div": Function(2, protected_div),
+    "protected_log": Function(1, protected_log),
+    "pow": Function(2, np.power, searchable=False),
 }

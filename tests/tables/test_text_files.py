@@ -155,6 +155,7 @@ def test_numbers_in_the_first_row_are_names_only_if_they_rise():
         ("date time v\n2024-01-01 10:00 1\n", {"v": [1]}),
         ("# of cars,%C\n1,2\n", {"# of cars": [1], "%C": [2]}),
         ("kind,y\nmean,1\nmax,2\nmean,3\nmax,4\n", {"y": [1, 2, 3, 4]}),
+        ("Details,Values\nname,y\nA,1\nB,2\n", {"y": [1, 2]}),
         ("Device,X\nRate,5\n\nname,y\nA,1\nB,2\nC,3\n", {"y": [1, 2, 3]}),
     ],
 )

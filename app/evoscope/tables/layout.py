@@ -18,6 +18,10 @@ _UNIT = re.compile(
     re.DOTALL,
 )
 
+_FLAW = re.compile(
+    r"(?:[<>~≈]|ca\.|about|approx).*|err(?:or)?|fail(?:ed)?|invalid|unknown|tbd", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -129,7 +133,7 @@ def _find_header(
         if source.separator == " " and len(header[1]) == width != len(_as_names(upper[1], width, source)):
             continue
         gain = min(_names(upper[1]), width) - _names(header[1])
-        if gain > 0 or (is_units(header[1]) and gain >= -1) or (gain == 0 and len(valued) == 1 < width):
+        if gain > 0 or (is_units(header[1]) and gain >= -1) or (gain == 0 and _is_flawed(header[1], valued)):
             header = upper
     return header, 0
 
@@ -148,6 +152,10 @@ def _first_data(head: list[Row], valued: list[int], filled: int) -> int:
             if after_gap and _is_labels(head[index][1], valued) and len(head) - index > index - start:
                 return index + 1 + _first_data(head[index + 1 :], valued, filled)
     return start
+
+
+def _is_flawed(cells: Sequence[Cell], valued: list[int]) -> bool:
+    return all(index < len(cells) and _FLAW.fullmatch(cell_text(cells[index])) for index in valued)
 
 
 def _is_detail(cells: Sequence[Cell]) -> bool:

@@ -8,6 +8,7 @@ It imports nothing of Evoscope, so that it starts quickly.
 import io
 import json
 import sys
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -65,7 +66,8 @@ def main(memory: int, head_rows: int, wanted: str | None) -> None:
         _say({"sheets": names, "sheet": None})
         return
     _say({"sheets": names, "sheet": sheet.name, "height": sheet.height, "width": sheet.width})
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         if row.count("") < len(row):
             _say([number, [cell if type(cell) is float else _plain(cell) for cell in row]])
 

@@ -19,7 +19,8 @@ def strict_json(content: Any) -> bytes:
 def figure_csv(figure: Figure) -> bytes:
     """One row a point. A trace with `meta={"csv": False}` is decoration, and is left out."""
     traces = [trace for trace in figure["data"] if trace.get("meta", {}).get("csv", True)]
-    x_title, y_title = (
+    # A figure of several panels names its columns in `layout.meta`, as its first axes may have no titles.
+    x_title, y_title = figure["layout"].get("meta", {}).get("columns") or (
         html.unescape(figure["layout"].get(f"{axis}axis", {}).get("title", {}).get("text") or axis)
         for axis in "xy"
     )
@@ -36,7 +37,8 @@ def figure_csv(figure: Figure) -> bytes:
 def _points(trace: Trace) -> Iterator[tuple[Any, Any, Any]]:
     if "z" in trace and np.ndim(trace["z"]) == 2:
         height, width = np.shape(trace["z"])
-        for y, row in zip(trace.get("y", range(height)), trace["z"], strict=False):
+        # A heatmap whose colours are on another scale has its real numbers in `customdata`.
+        for y, row in zip(trace.get("y", range(height)), trace.get("customdata", trace["z"]), strict=False):
             yield from ((x, y, z) for x, z in zip(trace.get("x", range(width)), row, strict=False))
         return
     length = max(len(trace.get(axis, ())) for axis in "xy")

@@ -1,0 +1,1 @@
+"""Looking inside a population, and explaining a run from its series."""

@@ -1,0 +1,1 @@
+"""Comparing runs: curves over seeds, outcomes at a budget, and their figures."""

@@ -1,0 +1,1 @@
+"""Statistics over seeds. SciPy is imported only where it is needed."""

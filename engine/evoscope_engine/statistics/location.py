@@ -1,0 +1,49 @@
+"""Means and medians with their 95% intervals, down the columns of a matrix. NaN is left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float64]
+
+TAIL = 0.025
+
+
+class Estimate(NamedTuple):
+    centre: Numbers
+    low: Numbers
+    high: Numbers
+
+
+def mean_interval(values: Numbers) -> Estimate:
+    """Student's interval, which takes at least two values."""
+    from scipy.special import stdtrit
+
+    defined = np.isfinite(values)
+    count = defined.sum(axis=0)
+    quantile = stdtrit(np.arange(-1.0, len(values)), 1 - TAIL)[count]
+    with np.errstate(all="ignore"):
+        mean = np.where(defined, values, 0).sum(axis=0) / count
+        variance = (np.where(defined, values - mean, 0) ** 2).sum(axis=0) / (count - 1)
+        half = quantile * np.sqrt(variance / count)
+    return Estimate(mean, mean - half, mean + half)
+
+
+def median_interval(values: Numbers) -> Estimate:
+    """The narrowest pair of order statistics that holds the median with at least 95%; it takes six values."""
+    from scipy.special import bdtr
+
+    defined = np.isfinite(values)
+    count = defined.sum(axis=0)
+    # NaN sorts last, and the added row makes place -1 undefined in every column.
+    padding = np.full((1, values.shape[1]), np.nan)
+    ordered = np.sort(np.vstack([np.where(defined, values, np.nan), padding]), axis=0)
+    sizes, of_column = np.unique(count, return_inverse=True)
+    outside = np.array([np.sum(bdtr(np.arange(n), n, 0.5) <= TAIL) for n in sizes], dtype=int)[of_column]
+
+    def at(places: NDArray[np.int64]) -> Numbers:
+        return np.take_along_axis(ordered, places[None], axis=0)[0]
+
+    median = at((count - 1) // 2) / 2 + at(count // 2) / 2
+    return Estimate(median, at(outside - 1), at(np.where(outside, count - outside, -1)))

@@ -1,5 +1,7 @@
 """A figure as JSON, and its numbers as CSV."""
 
+import base64
+import gzip
 import html
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +10,10 @@ import numpy as np
 from pydantic_core import to_json
 
 from evoscope.figures.plots import Figure, Trace
+from evoscope.figures.thinning import thinned
 from evoscope.tables.writing import csv_bytes
+
+EMBEDDED_POINTS = 2000
 
 
 def strict_json(content: Any) -> bytes:
@@ -32,6 +37,18 @@ def figure_csv(figure: Figure) -> bytes:
         for point in _points(trace)
     )
     return csv_bytes(header, rows)
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def embedded(figure: Figure) -> dict[str, str]:
+    """The attributes of an <evo-chart> that needs no server: its picture, and all of its numbers."""
+    files = {"src": strict_json(thinned(figure, EMBEDDED_POINTS)), "csv": figure_csv(figure)}
+    return {
+        name: data_url(gzip.compress(file, 6, mtime=0), "application/gzip") for name, file in files.items()
+    }
 
 
 def _points(trace: Trace) -> Iterator[tuple[Any, Any, Any]]:

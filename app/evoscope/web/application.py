@@ -1,10 +1,8 @@
 """Assembling the web application."""
 
 import importlib
-import importlib.util
 import pkgutil
 from collections.abc import Iterator
-from pathlib import Path
 from types import ModuleType
 
 import anyio
@@ -14,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from evoscope import __version__
-from evoscope.resources import resource_folder
+from evoscope.resources import plotly_folder, resource_folder
 from evoscope.settings import Settings
 from evoscope.storage.database import MAX_CONNECTIONS, Database
 from evoscope.web import api, pages
@@ -28,12 +26,6 @@ MAX_BODY_BYTES = 2 * 10**6
 def routers(package: ModuleType) -> Iterator[APIRouter]:
     for module in pkgutil.iter_modules(package.__path__):
         yield importlib.import_module(f"{package.__name__}.{module.name}").router
-
-
-def _plotly_folder() -> Path:
-    plotly = importlib.util.find_spec("plotly")
-    assert plotly is not None and plotly.origin is not None
-    return Path(plotly.origin).parent / "package_data"
 
 
 def create_app(settings: Settings, database: Database, root_path: str = "") -> FastAPI:
@@ -61,5 +53,5 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
     for router in routers(pages):
         app.include_router(router, include_in_schema=False, default_response_class=HTMLResponse)
     app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"))
-    app.mount("/plotly", StaticFiles(directory=_plotly_folder()))
+    app.mount("/plotly", StaticFiles(directory=plotly_folder()))
     return app

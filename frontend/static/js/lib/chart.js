@@ -1,4 +1,5 @@
 // <evo-chart src="…"> draws a figure from the API and offers it as SVG, PNG and CSV.
+// In reports, `src` and `csv` are data URLs of gzipped files instead.
 // Charts with the same `link` share their x zoom, which is kept in the page's address.
 // It emits `pointclick`, whose detail is Plotly's point.
 import { request, url, withQuery } from "./api.js";
@@ -9,12 +10,17 @@ import { isDark } from "./theme.js";
 const POINTS_PER_LINE = 1500;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
 
-let plotlyLoaded;
+let plotlyLoaded = "Plotly" in window ? Promise.resolve() : null;
 function loadPlotly() {
   plotlyLoaded ??= new Promise((onload, onerror) => {
     document.head.append(element("script", { src: url("/plotly/plotly.min.js"), onload, onerror }));
   });
   return plotlyLoaded;
+}
+
+function unpacked(dataUrl) {
+  const bytes = Uint8Array.from(atob(dataUrl.split(",")[1]), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
 /** Figures come in their print style; on screen they take the theme's colours. */
@@ -42,7 +48,11 @@ class Chart extends HTMLElement {
   static observedAttributes = ["src"];
   plot = element("div", { class: "plot" });
   message = element("p", { class: "chart-message" }, element("span", { class: "spinner" }));
-  csv = element("a", { class: "button quiet small", download: true }, "CSV");
+  csv = element(
+    "a",
+    { class: "button quiet small", download: true, onclick: (event) => this.saveNumbers(event) },
+    "CSV",
+  );
   unzoom = element(
     "button",
     { type: "button", class: "small", hidden: true, onclick: () => this.setZoom(null) },
@@ -102,16 +112,20 @@ class Chart extends HTMLElement {
   async load() {
     this.stale = false;
     const source = this.getAttribute("src");
+    const embedded = this.hasAttribute("csv");
     const address = withQuery(source, {
       points: POINTS_PER_LINE,
       x_min: this.zoom?.[0],
       x_max: this.zoom?.[1],
     });
     try {
-      const [figure] = await Promise.all([request("GET", address), loadPlotly()]);
+      const [figure] = await Promise.all([
+        embedded ? unpacked(source).json() : request("GET", address),
+        loadPlotly(),
+      ]);
       if (!figure.data.length)
         return this.say("empty", figure.layout.meta?.empty ?? "Nothing has been measured yet.");
-      this.csv.href = withQuery(source, { format: "csv" });
+      this.csv.href = embedded ? "#" : withQuery(source, { format: "csv" });
       this.figure = figure;
       await this.draw();
       this.setAttribute("state", "ready");
@@ -180,7 +194,17 @@ class Chart extends HTMLElement {
       { data: this.plot.data, layout: this.layout() },
       { format, ...size, scale: format === "png" ? 3 : 1 },
     );
-    saveFile(`${one("h2", this).textContent.trim().toLowerCase().replace(/\W+/g, "-")}.${format}`, image);
+    saveFile(this.filename(format), image);
+  }
+
+  async saveNumbers(event) {
+    if (!this.hasAttribute("csv")) return;
+    event.preventDefault();
+    saveFile(this.filename("csv"), await unpacked(this.getAttribute("csv")).blob());
+  }
+
+  filename(format) {
+    return `${one("h2", this).textContent.trim().toLowerCase().replace(/\W+/g, "-")}.${format}`;
   }
 }
 

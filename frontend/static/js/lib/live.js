@@ -33,8 +33,9 @@ function patch(old, fresh) {
     return;
   }
   if (old.localName === "evo-chart") {
-    if (old.getAttribute("src") !== fresh.getAttribute("src"))
-      old.setAttribute("src", fresh.getAttribute("src"));
+    for (const name of ["csv", "src"])
+      if (old.getAttribute(name) !== fresh.getAttribute(name))
+        old.setAttribute(name, fresh.getAttribute(name));
     return;
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {

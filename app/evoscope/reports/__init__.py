@@ -1,0 +1,1 @@
+"""Self-contained HTML documents in the dashboard's look."""

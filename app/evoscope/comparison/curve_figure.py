@@ -1,5 +1,6 @@
 """Curves over seeds as a figure: thin single runs, a thick centre, its interval, and n."""
 
+import html
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -72,6 +73,8 @@ def _centre_lines(curve: Curve, estimate: Estimate, place: int) -> list[Trace]:
 def _add_counts(drawn: Figure, counts: Sequence[Trace], most: int) -> None:
     layout = drawn["layout"]
     drawn["data"] += counts
+    columns = [html.unescape(layout[axis]["title"]["text"]) for axis in ("xaxis", "yaxis")]
+    layout["meta"] = layout.get("meta", {}) | {"columns": columns}
     layout["xaxis"]["anchor"] = "y2"
     layout["xaxis"]["title"]["text"] += f"<br><span style='font-size:11px'>{text(RULE)}</span>"
     layout["yaxis"]["domain"] = [0.19, 1]

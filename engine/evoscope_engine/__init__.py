@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from evoscope_engine.algorithms import ALGORITHMS as ALGORITHMS
     from evoscope_engine.algorithms.alps import AlpsGP as AlpsGP
     from evoscope_engine.algorithms.base import Algorithm as Algorithm
+    from evoscope_engine.algorithms.fit import FitGP as FitGP
     from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
     from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
     from evoscope_engine.algorithms.standard import StandardGP as StandardGP
     from evoscope_engine.errors import InputError as InputError
+    from evoscope_engine.estimator import SymbolicRegressor as SymbolicRegressor
     from evoscope_engine.model import Model as Model
     from evoscope_engine.population import Population as Population
     from evoscope_engine.problems.problem import Problem as Problem
@@ -28,6 +30,7 @@ _MODULES = {
     "AlpsGP": "algorithms.alps",
     "DYNAMIC_BENCHMARK_GP": "algorithms.standard",
     "ENGINE_VERSION": "version",
+    "FitGP": "algorithms.fit",
     "InputError": "errors",
     "Model": "model",
     "OffspringSelectionGP": "algorithms.offspring_selection",
@@ -36,6 +39,7 @@ _MODULES = {
     "Record": "record",
     "Search": "search",
     "StandardGP": "algorithms.standard",
+    "SymbolicRegressor": "estimator",
     "TargetChange": "problems.problem",
     "evolve": "search",
     "warm_up": "search",

@@ -26,7 +26,7 @@ def subtree_graph(forest: Forest, numbers: bool = True) -> Graph:
     return intern(forest, forest.values.view(np.int64) if numbers else np.zeros(forest.values.size, np.int64))
 
 
-def _aligned(*shape: int) -> Floats:
+def aligned(*shape: int) -> Floats:
     """Allocate on a cache line's boundary, so that no vector load straddles two lines."""
     size = math.prod(shape)
     spare = np.empty(size + CACHE_LINE // 8)
@@ -45,7 +45,7 @@ class Evaluator:
         self.rows, self.inputs = X.shape
         self.padded_rows = -(-self.rows // WIDTH) * WIDTH
         self.errors = errors
-        self.columns = _aligned(self.inputs, self.padded_rows)
+        self.columns = aligned(self.inputs, self.padded_rows)
         self.columns[:, : self.rows] = X.T
         self.columns[:, self.rows :] = X[0, :, None]
         self._work = np.empty(0)
@@ -103,7 +103,7 @@ class Evaluator:
         # A large mean is rounded, which leaves a small one behind.
         centred -= centred.mean()
         self._target_spread = root_mean_square(centred)
-        self._target = _aligned(3, self.padded_rows)
+        self._target = aligned(3, self.padded_rows)
         self._target[:] = 0
         if self._target_spread > 0:
             self._target[outputs.UNIT, : self.rows] = centred / self._target_spread / math.sqrt(self.rows)
@@ -123,5 +123,5 @@ class Evaluator:
 
     def _workspace(self, program: Program) -> Floats:
         if self._work.size < program.slots * BLOCK:
-            self._work = _aligned(2 * program.slots * BLOCK)
+            self._work = aligned(2 * program.slots * BLOCK)
         return self._work

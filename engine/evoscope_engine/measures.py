@@ -22,6 +22,7 @@ MEASURES: dict[str, Measure] = {
         "The population's mean. Invalid trees count as 0, or are left out of a mean of errors.",
     ),
     "best_error": Measure("Best error", "The lowest mean squared error in the population, unscaled."),
+    "validation_r2": Measure("Validation R²", "R² of the chosen model on the rows kept back to choose it."),
     "test_r2": Measure(
         "Test R²", "R² of the best model so far on the test rows, which the search never sees."
     ),

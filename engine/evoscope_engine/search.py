@@ -262,10 +262,15 @@ class Search:
 
 @cache
 def warm_up() -> None:
-    """Compile every kernel, or load it from the cache, by running each algorithm briefly."""
+    """Compile the kernels, or load them from the cache, by running each algorithm briefly.
+
+    Those that optimise constants wait for their first use, so that other runs need not wait for them.
+    """
     X = np.random.default_rng(0).uniform(-1, 1, (40, 2))
     problem = Problem.from_arrays(X, X[:, 0] * X[:, 1], train_rows=32)
     for kind, algorithm in ALGORITHMS.items():
+        if algorithm.model_fields["constant_iterations"].default:
+            continue
         search = Search(
             problem, algorithm.model_validate({"kind": kind, "population_size": 20, "generations": 2})
         )

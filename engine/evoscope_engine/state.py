@@ -76,7 +76,8 @@ class Checkpoint:
             if not parts:
                 return cls(**header["search"])
             symbols = [SYMBOL_NAMES.index(name) for name in header["symbols"]]
-            symbols += range(FIRST_VARIABLE, FIRST_VARIABLE + len(problem.inputs))
+            # An algorithm's own trees may see each input in two forms.
+            symbols += range(FIRST_VARIABLE, FIRST_VARIABLE + 2 * len(problem.inputs))
             arrays = parts.pop("arrays", {})
             groups = {name: _individuals(part, np.array(symbols, np.int32)) for name, part in parts.items()}
             population, best = groups.pop("population"), groups.pop("best")

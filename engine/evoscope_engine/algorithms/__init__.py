@@ -6,6 +6,7 @@ from pydantic import Field
 
 from evoscope_engine.algorithms.alps import AlpsGP
 from evoscope_engine.algorithms.base import Algorithm
+from evoscope_engine.algorithms.fit import FitGP
 from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP
 from evoscope_engine.algorithms.standard import StandardGP
 
@@ -15,6 +16,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "sgp": StandardGP,
     "osgp": OffspringSelectionGP,
     "alps": AlpsGP,
+    "fit": FitGP,
 }
 
 if TYPE_CHECKING:

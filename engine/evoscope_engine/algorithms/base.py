@@ -8,10 +8,12 @@ import numpy as np
 
 from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.settings import Settings
+from evoscope_engine.constants import SAMPLE_ROWS, sample_of, with_fitted_constants
 from evoscope_engine.evaluation import Evaluator
 from evoscope_engine.forests import forest_to_json
 from evoscope_engine.formulas.tree import Tree
 from evoscope_engine.individuals import Individuals
+from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import Forest
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
@@ -33,11 +35,18 @@ class Algorithm(Settings):
         rows = problem.train_rows
         return Evaluator(problem.X[:rows], problem.y[:rows], errors=self.objective == "mse")
 
+    def validation_rows(self, problem: Problem) -> Ints:
+        """Return the indices of the training rows that are kept out of fitting, to choose the model."""
+        return np.empty(0, np.int64)
+
     def score(self, trees: Forest, context: Context) -> Individuals:
         """Score new trees. Every tree of every algorithm passes through here.
 
         It may return changed trees in their place, but each one's result must not depend on the others.
         """
+        if self.constant_iterations:
+            sample = sample_of(context.evaluator)
+            trees, _ = with_fitted_constants(trees, sample, self.constant_iterations, context.pause)
         return context.evaluator.score(trees, context.pause)
 
     def newcomers(self, count: int, context: Context) -> Individuals:
@@ -117,7 +126,8 @@ class Algorithm(Settings):
         trees = self.most_individuals()
         evaluations = min(self.expected_evaluations(), self.max_evaluations or np.inf)
         per_tree = min(self.length_limit, 200) * (2e-8 + 5e-11 * rows)
-        search = evaluations * per_tree + 1e-4 * min(self.generations, evaluations / trees)
+        fitting = self.constant_iterations * self.length_limit * (4e-8 + 4e-10 * min(rows, SAMPLE_ROWS))
+        search = evaluations * (per_tree + fitting) + 1e-4 * min(self.generations, evaluations / trees)
         if self.max_seconds is not None and search > self.max_seconds:
             search, evaluations = self.max_seconds, evaluations * self.max_seconds / search
         if not self.similarity_every:

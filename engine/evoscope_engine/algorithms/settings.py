@@ -7,6 +7,8 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 # Holds where no length limit is set, so that memory has a bound.
 LENGTH_CEILING = 5_000
+# The time to fit a tree's numbers grows with the cube of its length.
+FITTED_LENGTH_CEILING = 500
 
 FunctionName: TypeAlias = Literal[
     "add", "sub", "mul", "div", "exp", "log", "sin", "cos", "tanh", "sqrt", "square", "abs",
@@ -141,6 +143,14 @@ class Settings(BaseModel):
         "Shake: new input",
         "The chance that shaking a variable also draws its input afresh.",
     )
+    constant_iterations: int = setting(
+        "Variation",
+        0,
+        "Constant optimisation",
+        "The most Levenberg-Marquardt steps that fit each new tree's constants and weights; 0: none.",
+        ge=0,
+        le=100,
+    )
 
     functions: tuple[FunctionName, ...] = setting(
         "Trees",
@@ -235,6 +245,10 @@ class Settings(BaseModel):
             self.refuse("max_initial_depth", "The ramp's most levels are below its fewest.")
         if self.target_quality is not None and self.target_quality > (top := int(self.objective == "r2")):
             self.refuse("target_quality", f"With the objective {self.objective}, quality is at most {top}.")
+        if self.constant_iterations and (self.fixed_constants or not self.weighted_variables):
+            self.refuse("constant_iterations", "Optimisation needs free constants and weighted variables.")
+        if self.constant_iterations and self.length_limit > FITTED_LENGTH_CEILING:
+            self.refuse("max_length", f"Constants are optimised in at most {FITTED_LENGTH_CEILING} nodes.")
         for name in ("functions", "mutations"):
             if len(set(chosen := getattr(self, name))) < len(chosen):
                 self.refuse(name, f"Name each of the {name} only once.")

@@ -73,7 +73,7 @@ def _pick_subtree(
 
 
 @inner
-def _graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: Forest, at: int) -> int:
+def graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: Forest, at: int) -> int:
     """Write the host's tree with the donor's branch in place of the subtree at `cut`; return its end."""
     removed, added = host.sizes[cut], donor.sizes[branch]
     at = copy_nodes(host, root - host.sizes[root] + 1, cut - removed + 1, child, at)
@@ -128,7 +128,7 @@ def _mutate(
     if mutation != REPLACE_BRANCH:
         depth = min(depth, grammar.max_initial_depth) if mutation == SUBTREE else 1
     branch = grow_tree(grammar, stream, method, length, depth, scratch.sketch, draft, root + 1) - 1
-    return _graft(draft, root, cut, draft, branch, forest, at)
+    return graft(draft, root, cut, draft, branch, forest, at)
 
 
 @inner
@@ -148,7 +148,7 @@ def _make_child(
         cut = _pick_subtree(forest, root, chance, grammar.max_length, grammar.max_length, scratch)
         length, depth = _room(grammar, forest, root, cut)
         branch = _pick_subtree(forest, forest.starts[father + 1] - 1, chance, length, depth, scratch)
-        end = _graft(forest, root, cut, forest, branch, children, at)
+        end = graft(forest, root, cut, forest, branch, children, at)
     else:
         end = copy_nodes(forest, forest.starts[mother], root + 1, children, at)
     if father == NO_PARENT or uniform(scratch.stream) < variation.mutation_rate:

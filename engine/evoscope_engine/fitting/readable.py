@@ -1,0 +1,71 @@
+"""Where a formula's scale factors go.
+
+Fitting spreads them at random, as in (-0.03·a - 0.06·b)·(-20·c) for c·(0.6·a + 1.2·b).
+"""
+
+from evoscope_engine.formulas.tree import Tree, tree_size, variable_parts
+
+
+def times(tree: Tree, factor: float) -> Tree:
+    """Multiply a tree by a number, through its own numbers if it can be."""
+    if _lead(tree) is None:
+        return ["mul", factor, tree]
+    if isinstance(tree, dict):
+        name, weight = variable_parts(tree)
+        return {name: weight * factor}
+    if not isinstance(tree, list):
+        return tree * factor
+    name, left, right = tree
+    if name == "add":
+        return [name, times(left, factor), times(right, factor)]
+    if _lead(left) is not None:
+        return [name, times(left, factor), right]
+    return [name, left, times(right, factor if name == "mul" else 1 / factor)]
+
+
+def gathered(tree: Tree) -> Tree:
+    """Give each denominator, and the smaller factor of each product, a first coefficient of 1."""
+    if not isinstance(tree, list):
+        return tree
+    name, *children = tree
+    if name in ("mul", "div"):
+        if name == "mul" and tree_size(children[0]) < tree_size(children[1]):
+            children.reverse()
+        kept, plain = children
+        if _lead(kept) and (lead := _lead(plain)):
+            children = [times(kept, lead if name == "mul" else 1 / lead), _with_lead_one(plain, lead)]
+        if name == "mul":
+            children.reverse()
+    return [name, *map(gathered, children)]
+
+
+def _with_lead_one(tree: Tree, lead: float) -> Tree:
+    """Divide by `lead`, so that the first coefficient comes out as exactly 1."""
+    if isinstance(tree, dict):
+        return {variable_parts(tree)[0]: 1.0}
+    if not isinstance(tree, list):
+        return 1.0
+    name, left, right = tree
+    if name == "add":
+        return [name, _with_lead_one(left, lead), times(right, 1 / lead)]
+    return [
+        name,
+        *(_with_lead_one(child, own) if (own := _lead(child)) else child for child in (left, right)),
+    ]
+
+
+def _lead(tree: Tree) -> float | None:
+    """Return the first coefficient, or None if the tree cannot be scaled through its own numbers.
+
+    The search writes a difference only to shift an input, and that must keep its round numbers.
+    """
+    if not isinstance(tree, list):
+        return (variable_parts(tree)[1] if isinstance(tree, dict) else tree) or None
+    if tree[0] not in ("add", "mul", "div"):
+        return None
+    left, right = _lead(tree[1]), _lead(tree[2])
+    if tree[0] == "add":
+        return left if right else None
+    if not left and not right:
+        return None
+    return (left or 1.0) * (right or 1.0) if tree[0] == "mul" else (left or 1.0) / (right or 1.0)

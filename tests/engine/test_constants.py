@@ -137,5 +137,5 @@ def test_any_algorithm_can_optimise_constants_and_still_resume_exactly(algorithm
     "settings", [{"weighted_variables": False}, {"fixed_constants": [1]}, {"max_length": 0}]
 )
 def test_optimisation_is_refused_where_it_cannot_work(settings):
-    with pytest.raises(ValidationError, match="(?i)optimis"):
+    with pytest.raises(ValidationError, match=r"(?i)optimis"):
         StandardGP(constant_iterations=3, **settings)

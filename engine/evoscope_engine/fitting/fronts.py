@@ -61,7 +61,9 @@ def choice(front: Individuals, fitting_rows: int, validation_rows: int) -> int:
     """
     errors = errors_of(front) + front.traits["validation_error"]
     price = max(NODE_PRICE / (fitting_rows + validation_rows), LEAST_NODE_PRICE)
-    return int(np.argmin(np.log(errors) + price * lengths_of(front)))
+    lengths = lengths_of(front)
+    # All but the constant also pay for their scale.
+    return int(np.argmin(np.log(errors) + price * (lengths + 2 * (lengths > 0))))
 
 
 def undominated(models: list[Model], chosen: Model) -> list[Model]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from sqlalchemy.orm import Session
 
 from evoscope.jobs.evolution import Evolution
+from evoscope.studies.dynamic.part import BasePopulation
 
 
 class Task(Protocol):
@@ -27,4 +28,4 @@ class Task(Protocol):
         """Write the checkpoint and whatever is new, behind the fence. Return the bytes kept for good."""
 
 
-TASKS: dict[str, Callable[[Session, Any], Task]] = {"run": Evolution}
+TASKS: dict[str, Callable[[Session, Any], Task]] = {"run": Evolution, "study_part": BasePopulation}

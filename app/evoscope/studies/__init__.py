@@ -1,0 +1,1 @@
+"""The two papers' studies: launching them, judging their claims, and reporting."""

@@ -1,0 +1,1 @@
+"""The dynamic benchmark of Tuite, O'Neill and Brabazon (2013)."""

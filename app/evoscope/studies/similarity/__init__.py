@@ -1,0 +1,1 @@
+"""The study of population similarity by Winkler et al. (2018)."""

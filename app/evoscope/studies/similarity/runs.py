@@ -1,0 +1,78 @@
+"""The study's finished runs, and the numbers that the findings take from one of them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy.orm import Session
+
+from evoscope.experiments.listing import runs_of
+from evoscope.storage import series
+from evoscope.storage.models import Experiment, Run, State
+from evoscope.storage.series import Columns
+
+Values = NDArray[np.float64]
+
+SETTLED_FROM = 100
+LATE_GENERATIONS = 5
+CLOSING_GENERATIONS = 100
+MEASURES = (
+    "best_quality", "mean_quality", "genotypic_similarity", "phenotypic_similarity",
+    "evaluations", "cpu_seconds",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """A run's series. `whole` has one entry for each generation from 0; a layer's begin when it opens."""
+
+    whole: Columns
+    layers: dict[int, Columns] = field(default_factory=dict)
+    age_gap: int = 0
+    run_id: int = 0
+
+    @property
+    def last(self) -> int:
+        return len(self.whole["generation"]) - 1
+
+    def settled(self, measure: str) -> Values:
+        return self.whole[measure][SETTLED_FROM:]
+
+    def late(self, measure: str) -> Values:
+        return self.whole[measure][-LATE_GENERATIONS:]
+
+    def closing(self, measure: str) -> Values:
+        """The last hundred generations before the final one: five whole cycles of ALPS."""
+        return self.whole[measure][-CLOSING_GENERATIONS - 1 : -1]
+
+    def gain(self, measure: str, until: int) -> float:
+        """The mean lead over generation 0 in the generations up to `until`: a faster rise gains more."""
+        values = self.whole[measure]
+        return float(values[1 : until + 1].mean() - values[0])
+
+    def cycles(self, measure: str, layer: int) -> Values:
+        """A layer's whole cycles in the second half of the run, one a row, each from a reseeding on."""
+        values = np.full(self.last + 1, np.nan)
+        values[self.layers[layer]["generation"].astype(int)] = self.layers[layer][measure]
+        count = len(values) // self.age_gap
+        return values[: count * self.age_gap].reshape(count, self.age_gap)[count // 2 :]
+
+
+# By problem and algorithm, then by seed.
+Histories = dict[tuple[str, str], dict[int, History]]
+
+
+def finished_histories(session: Session, experiment: Experiment) -> Histories:
+    finished = runs_of(experiment).where(Run.state == State.FINISHED, Run.fork_generation.is_(None))
+    runs = session.scalars(finished).all()
+    wholes = series.read_many(session, [run.id for run in runs], names=MEASURES)
+    histories: Histories = {}
+    for run in runs:
+        problem, algorithm = run.configuration.problem, run.configuration.algorithm
+        layers = {
+            layer: series.read_many(session, [run.id], layer, MEASURES)[run.id]
+            for layer in series.layers_of(session, run.id)
+        }
+        history = History(wholes[run.id], layers, algorithm.get("age_gap", 0), run.id)
+        histories.setdefault((problem["builtin"], algorithm["kind"]), {})[run.seed] = history
+    return histories

@@ -78,7 +78,7 @@ def _owner_link(settings: Settings, database: Database, address: str) -> str | N
     with database.begin() as session:
         owner = users.owner(session)
         tokens.preset(session, owner, settings.token.get_secret_value() if settings.token else None)
-        if owner.password_hash:
+        if owner.password_hash or owner.disabled:
             return None
         return f"{address}/sign-in?token={tokens.issue(session, owner, TokenKind.SIGN_IN)[1]}"
 

@@ -1,5 +1,8 @@
 """Limits on what one person may queue and store. Admins have none unless given their own."""
 
+from collections import Counter
+from collections.abc import Collection
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -22,18 +25,24 @@ def storage_quota_gb(user: User, settings: Settings) -> float | None:
     return user.storage_quota_gb
 
 
-def stored_bytes(session: Session, user: User) -> int:
-    """Everything of theirs, the trash included."""
+def stored_bytes(session: Session, user_ids: Collection[int]) -> Counter[int]:
+    """Everything of each of these people, the trash included."""
     sums = [
-        *(select(func.sum(t.stored_bytes)).where(t.owner_id == user.id) for t in (Dataset, Experiment, Job)),
-        select(func.sum(func.length(Checkpoint.content))).join(Job).where(Job.owner_id == user.id),
+        *((t.owner_id, select(func.sum(t.stored_bytes))) for t in (Dataset, Experiment, Job)),
+        (Job.owner_id, select(func.sum(func.length(Checkpoint.content))).join(Job)),
     ]
-    return sum(int(session.scalar(query) or 0) for query in sums)
+    totals: Counter[int] = Counter()
+    for owner, query in sums:
+        for size, user_id in session.execute(
+            query.add_columns(owner).where(owner.in_(user_ids)).group_by(owner)
+        ):
+            totals[user_id] += int(size)
+    return totals
 
 
 def storage_refusal(session: Session, user: User, settings: Settings, more_bytes: int = 0) -> str | None:
     quota = storage_quota_gb(user, settings)
-    if quota is None or stored_bytes(session, user) + more_bytes <= quota * GB:
+    if quota is None or stored_bytes(session, [user.id])[user.id] + more_bytes <= quota * GB:
         return None
     return f"This goes over the storage quota of {quota:g} GB. Purge work from the trash, or ask an admin."
 

@@ -36,6 +36,7 @@ class TokenKind(StrEnum):
     SIGN_IN = "sign_in"
     INVITATION = "invitation"
     SHARE = "share"
+    BROWSER = "browser"
 
 
 class Base(DeclarativeBase):

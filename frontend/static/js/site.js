@@ -1,6 +1,7 @@
 // What every page has: charts, live regions, declarative API calls, the theme switch and the worker notice.
 import "./lib/actions.js";
 import "./lib/chart.js";
+import "./lib/sharing.js";
 import { api, request } from "./lib/api.js";
 import { all, one } from "./lib/dom.js";
 import { goLive } from "./lib/live.js";

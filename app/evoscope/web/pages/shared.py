@@ -1,0 +1,23 @@
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from evoscope.accounts import tokens
+from evoscope.errors import NotFound
+from evoscope.storage.models import TokenKind
+from evoscope.web.credentials import remember_link
+from evoscope.web.dependencies import DbSession
+from evoscope.web.urls import url
+
+router = APIRouter()
+
+
+@router.get("/shared")
+def follow_link(request: Request, session: DbSession, token: str = "") -> Response:
+    """The secret moves into a cookie, so that the address bar and later requests do not show it."""
+    link = tokens.find(session, token, TokenKind.SHARE)
+    if link is None:
+        raise NotFound("This link has expired or was revoked. Ask its sender for a new one.")
+    target = f"/experiments/{link.experiment_id}" if link.experiment_id else f"/datasets/{link.dataset_id}"
+    response = RedirectResponse(url(request, target), 303)
+    remember_link(request, response, token)
+    return response

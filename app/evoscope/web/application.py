@@ -17,6 +17,7 @@ from evoscope.settings import Settings
 from evoscope.storage.database import MAX_CONNECTIONS, Database
 from evoscope.web import api, pages
 from evoscope.web.failures import Failure, handle_failures
+from evoscope.web.metrics import RequestMetrics
 from evoscope.web.middleware import Gate
 from evoscope.web.urls import API
 
@@ -44,6 +45,7 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
     app.state.settings = settings
     app.state.database = database
     app.state.connections = anyio.Semaphore(MAX_CONNECTIONS)
+    app.state.metrics = RequestMetrics()
     app.state.stopping = lambda: False
     app.add_middleware(Gate, root_path=root_path)
     handle_failures(app)

@@ -75,6 +75,7 @@ class Gate:
             await self.app(scope, receive, relay)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        scope["app"].state.metrics.observe(scope, status, seconds)
         # The query is left out: links carry their secret there.
         fields = {
             "method": scope["method"],

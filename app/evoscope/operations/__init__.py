@@ -1,0 +1,1 @@
+"""Running an installation: its state at a glance, and backups."""

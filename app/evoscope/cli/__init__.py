@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evoscope import __version__
-from evoscope.cli import serving
+from evoscope.cli import operating, serving, users
 from evoscope.errors import Refusal, SetupError
 from evoscope.processes import use_one_blas_thread
 
@@ -15,6 +15,10 @@ app = typer.Typer(
 )
 app.command()(serving.serve)
 app.command()(serving.worker)
+app.command()(operating.backup)
+app.command()(operating.restore)
+app.command()(operating.health)
+app.add_typer(users.app, name="users")
 
 
 def _show_version(asked: bool) -> None:

@@ -18,6 +18,7 @@ from evoscope_engine.scores import root_mean_square
 
 # Rows between two chances to interrupt; a multiple of BLOCK.
 ROWS_PER_CALL = 32_768
+MIN_ROWS_TO_PRUNE = 8 * BLOCK
 CACHE_LINE = 64
 
 
@@ -54,18 +55,12 @@ class Evaluator:
     def score(self, forest: Forest, pause: Callable[[], None] = lambda: None) -> Individuals:
         """Score every tree. On long tables `pause` is called now and then, and may raise to give up."""
         graph = subtree_graph(forest)
-        program = self.compile(graph, graph.roots)
         summary = np.empty((4, graph.roots.size))
-        sums = self._sums(program, 1.0, pause)
-        if outputs.summarise(sums, program.outputs, self.rows, self.errors, summary):
-            sums = self._sums(
-                program, np.where(sums[:, outputs.PEAK] < outputs.FAINT, outputs.MAGNIFIER, 1), pause
-            )
-            outputs.summarise(sums, program.outputs, self.rows, self.errors, summary)
-        mean, spread, correlation, quality = summary
-        return Individuals(
-            forest, {"quality": quality, "mean": mean, "spread": spread, "correlation": correlation}
-        )
+        sums, numbers = self._sums(graph, None, pause)
+        if outputs.summarise(sums, numbers, self.rows, self.errors, summary):
+            sums, numbers = self._sums(graph, sums[:, outputs.PEAK] < outputs.FAINT, pause)
+            outputs.summarise(sums, numbers, self.rows, self.errors, summary)
+        return Individuals(forest, {name: summary[row] for row, name in enumerate(outputs.SUMMARY_ROWS)})
 
     def scaling(self, individuals: Individuals, index: int = 0) -> tuple[float, float]:
         """Return a scored tree's least-squares scale and offset; with `errors`, 1 and 0."""
@@ -110,16 +105,30 @@ class Evaluator:
         self._target[outputs.RAW, : self.rows] = y
         self._target[outputs.PRESENT, : self.rows] = 1
 
-    def _sums(self, program: Program, gains: Floats | float, pause: Callable[[], None]) -> Floats:
+    def _sums(
+        self, graph: Graph, faint: NDArray[np.bool_] | None, pause: Callable[[], None]
+    ) -> tuple[Floats, Ints]:
+        """Return the sums of each distinct output over all rows, and the output of each tree."""
+        program = self.compile(graph, graph.roots)
         sums = np.zeros((program.output_count, outputs.SUM_COLUMNS))
-        sums[:, outputs.GAIN] = gains
-        work = self._workspace(program)
-        for begin in range(0, self.padded_rows, ROWS_PER_CALL):
-            if begin:
+        sums[:, outputs.GAIN] = 1 if faint is None else np.where(faint, outputs.MAGNIFIER, 1)
+        if self.rows < MIN_ROWS_TO_PRUNE:
+            self._accumulate(program, 0, self.padded_rows, sums)
+            return sums, program.outputs
+        # Most invalid trees show on the first block, and whatever only they need is then left out.
+        self._accumulate(program, 0, BLOCK, sums)
+        valid = np.isfinite(sums[:, outputs.SUM])
+        pruned, kept = self.compile(graph, graph.roots[valid[program.outputs]]), sums[valid]
+        for begin in range(BLOCK, self.padded_rows, ROWS_PER_CALL):
+            if begin > BLOCK:
                 pause()
-            end = min(begin + ROWS_PER_CALL, self.padded_rows)
-            outputs.accumulate(program, self.columns, self._target, self.errors, begin, end, work, sums)
-        return sums
+            self._accumulate(pruned, begin, min(begin + ROWS_PER_CALL, self.padded_rows), kept)
+        sums[valid] = kept
+        return sums, program.outputs
+
+    def _accumulate(self, program: Program, begin: int, end: int, sums: Floats) -> None:
+        work = self._workspace(program)
+        outputs.accumulate(program, self.columns, self._target, self.errors, begin, end, work, sums)
 
     def _workspace(self, program: Program) -> Floats:
         if self._work.size < program.slots * BLOCK:

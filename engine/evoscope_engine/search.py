@@ -276,3 +276,5 @@ def warm_up() -> None:
         )
         list(search)
     Search.resume(problem, search.algorithm, search.checkpoint()).population().genotypic_matrix()
+    # Only a large population is measured in float32.
+    Search(problem, search.algorithm.changed(population_size=400)).step()

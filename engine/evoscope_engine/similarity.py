@@ -19,6 +19,8 @@ from evoscope_engine.kernels.overlap import count_shared, list_holders, sum_over
 
 # Rows of standardised outputs held at once. It bounds memory, and the length of float32 sums.
 GRAM_ROWS = 4096
+# float32 is twice as fast, and its rounding averages out once there are many pairs.
+MIN_OUTPUTS_FOR_SINGLES = 64
 
 
 def genotypic_mean(forest: Forest, graph: Graph, members: slice = slice(None)) -> float:
@@ -49,13 +51,15 @@ def phenotypic_means(
     """Return each group's mean. With Z the standardised outputs, the sum of all r² is ‖ZZᵀ‖² = ‖ZᵀZ‖²."""
     outputs = _StandardOutputs(individuals, graph, evaluator)
     counts = np.array([outputs.counts(group) for group in groups], dtype=np.float64)
+    dtype = np.float32 if outputs.count >= MIN_OUTPUTS_FOR_SINGLES else np.float64
     with one_blas_thread():
         if outputs.count <= evaluator.rows:
-            squares = np.square(outputs.correlations(np.float32), dtype=np.float64)
-            totals = ((counts @ squares) * counts).sum(axis=1)
+            gram = outputs.correlations(dtype)
+            # The diagonal is 1 but for rounding, and dividing by it cancels most of that in similar pairs.
+            weights = counts / gram.diagonal()
+            totals = np.vecdot(weights @ np.square(gram, dtype=np.float64), weights)
         else:
-            table = outputs.table(0, evaluator.rows, np.float32)
-            totals = np.array([_squared_norm_over_rows(table, own) for own in counts])
+            totals = outputs.squared_norms_over_rows(counts, dtype)
     means = []
     for group, total, varying in zip(groups, totals.tolist(), counts.sum(axis=1).tolist(), strict=True):
         spread = individuals.traits["spread"][group]
@@ -72,7 +76,7 @@ def phenotypic_pairs(individuals: Individuals, graph: Graph, evaluator: Evaluato
         classes[:-2, :-2] = np.minimum(np.square(outputs.correlations(np.float64)), 1)
     np.fill_diagonal(classes[:-1, :-1], 1)
     members = np.where(individuals.traits["spread"] == 0, -2, outputs.numbers)
-    return classes[np.ix_(members, members)]
+    return np.asarray(classes[np.ix_(members, members)])
 
 
 def one_blas_thread() -> Any:
@@ -83,14 +87,6 @@ def one_blas_thread() -> Any:
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
-
-
-def _squared_norm_over_rows(table: NDArray[np.float32], counts: Floats) -> float:
-    present = np.flatnonzero(counts)
-    weighted = table[present]
-    weighted *= np.sqrt(counts[present, None]).astype(np.float32)
-    gram = (weighted.T @ weighted).ravel().astype(np.float64)
-    return float(gram @ gram)
 
 
 class _StandardOutputs:
@@ -112,16 +108,31 @@ class _StandardOutputs:
     def counts(self, group: slice) -> Ints:
         return np.bincount(self.numbers[group] + 1, minlength=self.count + 1)[1:]
 
-    def table(self, begin: int, end: int, dtype: type) -> NDArray[Any]:
-        return self.evaluator.table(self.program, self.affine, begin, end, dtype)
-
     def correlations(self, dtype: type) -> NDArray[Any]:
+        """Return ZZᵀ."""
         rows = self.evaluator.rows
-        tables = (
-            self.table(begin, min(begin + GRAM_ROWS, rows), dtype) for begin in range(0, rows, GRAM_ROWS)
-        )
-        table = next(tables)
-        gram: NDArray[Any] = table @ table.T
-        for table in tables:
-            gram = np.add(gram, table @ table.T, dtype=np.float64)
-        return gram
+        gram: Any = None
+        for begin in range(0, rows, GRAM_ROWS):
+            table = self.evaluator.table(
+                self.program, self.affine, begin, min(begin + GRAM_ROWS, rows), dtype
+            )
+            gram = np.add(gram, table @ table.T, dtype=np.float64) if begin else table @ table.T
+        return np.asarray(gram)
+
+    def squared_norms_over_rows(self, counts: Floats, dtype: type) -> Floats:
+        """Return ‖ZᵀZ‖² for each group, whose row of `counts` says how often each output occurs in it."""
+        everyone = counts.max(axis=0).clip(min=1)
+        affine = self.affine.copy()
+        affine[:, 1] *= np.sqrt(everyone)
+        table = self.evaluator.table(self.program, affine, 0, self.evaluator.rows, dtype)
+        norms = np.zeros(len(counts))
+        for group, own in enumerate(counts):
+            part, present = table, np.flatnonzero(own)
+            if not np.array_equal(own, everyone):
+                part = table[present] * np.sqrt(own / everyone).astype(dtype)[present, None]
+            if present.size:
+                gram = part.T @ part
+                # The trace is the number of outputs but for rounding, which this ratio cancels.
+                correction = own.sum() / gram.trace(dtype=np.float64)
+                norms[group] = np.vecdot(gram, gram).sum(dtype=np.float64) * correction**2
+        return norms

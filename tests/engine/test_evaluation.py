@@ -50,7 +50,7 @@ def test_functions_are_within_a_few_ulp_of_numpy(name):
 
 
 @quick
-@given(st.lists(trees(), min_size=1, max_size=8), st.sampled_from([3, 16, 45, 300, 700]))
+@given(st.lists(trees(), min_size=1, max_size=8), st.sampled_from([3, 16, 45, 300, 2100]))
 def test_outputs_and_quality_follow_the_definition(forest, rows):
     problem = small_problem(rows, rows)
     population = Population.from_json(forest, problem)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from evoscope_engine import AlpsGP, InputError, Population, Search, StandardGP, similarity
+from evoscope_engine import AlpsGP, InputError, Population, Problem, Search, StandardGP, similarity
 from tests.engine import definitions
 from tests.engine.definitions import mean_of_pairs, quick, small_problem, trees
 
@@ -94,3 +94,16 @@ def test_fewer_than_two_trees_have_no_similarity(forest):
 def test_malformed_trees_are_refused(tree):
     with pytest.raises(InputError):
         Population.from_json([tree], small_problem())
+
+
+@pytest.mark.parametrize("rows", [250, 3136])
+@pytest.mark.parametrize("where", [0, 100])
+def test_outputs_ruled_by_one_outlier_keep_the_promised_precision(rows, where):
+    X = np.random.default_rng(1).uniform(1, 2, (rows, 3))
+    X[where, 0] = 1e-7
+    forest = [["add", ["div", 1.0, A], {"x2": weight}] for weight in np.linspace(1, 5000, 400)]
+    population = Population.from_json(forest, Problem.from_arrays(X, X[:, 2]))
+
+    assert population.phenotypic_similarity() == approx(
+        mean_of_pairs(population.phenotypic_matrix()), abs=1e-6
+    )

@@ -89,7 +89,7 @@ class OffspringSelectionGP(Algorithm):
         return {"selection_pressure": float(state.arrays.get("selection_pressure", math.nan))}
 
     def expected_evaluations(self) -> float:
-        # Runs at the default settings converge within about 60 generations, at a third of the limit on average.
+        # Typical runs converge within about 60 generations, at a third of the limit on average.
         if self.success_ratio == 0:
             return super().expected_evaluations()
         pressure = max(1, self.success_ratio * self.max_selection_pressure / 3)

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.core import caching, event, types
+from numba import types
+from numba.core import caching, event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,9 +49,13 @@ def search_clock() -> float:
 def _jit(function: Callable[..., Any], **options: bool) -> Any:
     dispatcher = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
     resolve = dispatcher.get_call_template
-    # Numba would otherwise compile one more copy for every literal that a caller passes.
-    dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(types.unliteral, args)), kwargs)
+    dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widest, args)), kwargs)
     return dispatcher
+
+
+def _widest(kind: Any) -> Any:
+    """Numba would otherwise compile a copy for every literal or width of integer that callers pass."""
+    return types.int64 if isinstance(kind, types.Integer) and kind.signed else types.unliteral(kind)
 
 
 def _source_hash() -> str:

@@ -1,10 +1,12 @@
 """Trees as flat postfix arrays: children come before their parent, and a tree ends with its root."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
 
 # Commutative functions come first, then the other binary ones, then unary ones, then the leaves.
 SYMBOL_NAMES = (
@@ -54,15 +56,26 @@ def resized(forest: Forest, used: int, nodes: int) -> Forest:
     return Forest(larger.symbols, larger.values, larger.sizes, forest.starts)
 
 
-@inner
+@intrinsic  # type: ignore[untyped-decorator]
+def _copy(_: Any, source: Any, first: Any, target: Any, at: Any, count: Any) -> Any:
+    """Copy between contiguous arrays with memcpy, which beats a loop on runs as short as subtrees."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        read, write = (
+            builder.gep(context.make_array(source)(context, builder, args[i]).data, [args[i + 1]])
+            for i in (0, 2)
+        )
+        cgutils.raw_memcpy(builder, write, read, args[4], source.dtype.bitwidth // 8)
+
+    return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
+@inlined
 def copy_nodes(source: Forest, first: int, end: int, target: Forest, at: int) -> int:
     """Copy nodes first to end - 1 to position `at`, and return the position after them."""
-    for offset in range(end - first):
-        # Unsigned indices spare the test for a negative one.
-        read, write = np.uint64(first + offset), np.uint64(at + offset)
-        target.symbols[write] = source.symbols[read]
-        target.values[write] = source.values[read]
-        target.sizes[write] = source.sizes[read]
+    _copy(source.symbols, first, target.symbols, at, end - first)
+    _copy(source.values, first, target.values, at, end - first)
+    _copy(source.sizes, first, target.sizes, at, end - first)
     return at + end - first
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_UNARY, MUL, Forest
 from evoscope_engine.kernels.streams import GOLDEN_GAMMA
 
@@ -18,43 +18,60 @@ class Graph(NamedTuple):
     """
 
     symbols: SmallInts
-    values: Floats
-    left: SmallInts  # a unary function's child is both left and right
+    values: Floats  # of leaves
+    left: SmallInts  # of functions; a unary one's child is both left and right
     right: SmallInts
     vertices: SmallInts  # of each node of the forest
     roots: Ints  # of each tree
 
 
+class Table(NamedTuple):
+    """Finds a vertex by its symbol and key, with linear probing."""
+
+    slots: SmallInts  # a power of two of them
+    shift: int  # a 64-bit hash, shifted by this, is the number of a slot
+    keys: Ints  # of each vertex: a leaf's bits, or a function's two children
+
+
+@inlined
+def _find_or_add(table: Table, symbols: SmallInts, symbol: int, key: int, new: int) -> int:
+    slot = (np.uint64(key + (np.int64(symbol) << 20)) * GOLDEN_GAMMA) >> np.uint64(table.shift)
+    while table.slots[slot] != EMPTY:
+        vertex = table.slots[slot]
+        if table.keys[np.uint32(vertex)] == key and symbols[np.uint32(vertex)] == symbol:
+            return int(vertex)
+        slot = (slot + np.uint64(1)) & np.uint64(table.slots.size - 1)
+    table.slots[slot], table.keys[np.uint64(new)], symbols[np.uint64(new)] = new, key, symbol
+    return new
+
+
 @inner
-def _intern_nodes(
-    forest: Forest, value_bits: Ints, graph: Graph, keys: Ints, table: SmallInts, bits: int
-) -> int:
-    """Look each node up by its symbol and its number or children, in a table with linear probing."""
-    count = right = 0
-    for position in range(forest.symbols.size):
-        node = np.uint64(position)
-        symbol = forest.symbols[node]
-        # Both readings of a node are computed and one is kept: its kind is too irregular to branch on.
-        before = np.uint64(max(position - 1, 0))
-        left = graph.vertices[before - np.uint64(forest.sizes[before] * (symbol < FIRST_UNARY))]
+def _intern_nodes(forest: Forest, value_bits: Ints, graph: Graph, table: Table, order: SmallInts) -> int:
+    # Leaves go first, apart from the functions: their lookups then overlap, and no branch guesses the kind.
+    leaves, last = 0, order.size - 1
+    for position in range(order.size):
+        order[np.uint64(leaves)] = order[np.uint64(last - position + leaves)] = position
+        leaves += forest.symbols[np.uint64(position)] >= CONSTANT
+    count = 0
+    for index in range(leaves):
+        node = np.uint32(order[np.uint64(index)])
+        vertex = _find_or_add(table, graph.symbols, forest.symbols[node], value_bits[node], count)
+        if vertex == count:
+            graph.values[np.uint64(count)] = forest.values[node]
+            count += 1
+        graph.vertices[node] = vertex
+    for index in range(last, leaves - 1, -1):
+        node = np.uint32(order[np.uint64(index)])
+        symbol, before = forest.symbols[node], np.uint32(node - 1)
+        right = graph.vertices[before]
+        left = graph.vertices[np.uint32(before - forest.sizes[before] * (symbol < FIRST_UNARY))]
         swap = (left ^ right) * ((symbol <= MUL) & (left > right))
         left, right = left ^ swap, right ^ swap
-        is_leaf = -np.int64(symbol >= CONSTANT)
-        key = (value_bits[node] & is_leaf) | ((left << 32 | right) & ~is_leaf)
-        slot = (np.uint64(key + (np.int64(symbol) << 20)) * GOLDEN_GAMMA) >> np.uint64(64 - bits)
-        vertex = table[slot]
-        while vertex != EMPTY and (
-            keys[np.uint32(vertex)] != key or graph.symbols[np.uint32(vertex)] != symbol
-        ):
-            slot = (slot + np.uint64(1)) & np.uint64(table.size - 1)
-            vertex = table[slot]
-        if vertex == EMPTY:
-            new = np.uint64(count)
-            keys[new], graph.symbols[new], graph.values[new] = key, symbol, forest.values[node]
-            graph.left[new], graph.right[new] = left, right
-            table[slot] = vertex = count
+        vertex = _find_or_add(table, graph.symbols, symbol, left << 32 | right, count)
+        if vertex == count:
+            graph.left[np.uint64(count)], graph.right[np.uint64(count)] = left, right
             count += 1
-        graph.vertices[node] = right = vertex
+        graph.vertices[node] = vertex
     return count
 
 
@@ -65,14 +82,14 @@ def intern(forest: Forest, value_bits: Ints) -> Graph:
     bits = 4
     while 1 << bits < nodes + nodes // 2:
         bits += 1
-    table = np.empty(1 << bits, np.int32)
-    for slot in range(table.size):
-        table[slot] = EMPTY
+    table = Table(np.empty(1 << bits, np.int32), 64 - bits, np.empty(nodes, np.int64))
+    for slot in range(table.slots.size):
+        table.slots[slot] = EMPTY
     symbols, values = np.empty(nodes, np.int32), np.empty(nodes, np.float64)
     left, right, vertices = np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     roots = np.empty(trees, np.int64)
     graph = Graph(symbols, values, left, right, vertices, roots)
-    count = _intern_nodes(forest, value_bits, graph, np.empty(nodes, np.int64), table, bits)
+    count = _intern_nodes(forest, value_bits, graph, table, np.empty(nodes, np.int32))
     for tree in range(trees):
         roots[tree] = vertices[forest.starts[tree + 1] - 1]
     return Graph(symbols[:count], values[:count], left[:count], right[:count], vertices, roots)

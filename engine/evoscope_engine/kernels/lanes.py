@@ -5,16 +5,18 @@ need no alias checks or remainder loops, and round the same way wherever they ar
 lanes stands for that number in every lane. The functions below exist only inside compiled code.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-WIDTH = 16
+WIDTH = 8
 
 Lanes: TypeAlias = Any
 
@@ -105,6 +107,11 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     return emit
 
 
+def _all_true(builder: Any, *truths: Any) -> Any:
+    packed = builder.bitcast(functools.reduce(builder.and_, truths), ir.IntType(WIDTH))
+    return builder.icmp_signed("==", packed, packed.type(-1))
+
+
 def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
@@ -128,6 +135,7 @@ for _comparer, _sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.eq, "
 
 broadcast = _lanewise(lambda _, lanes: lanes)
 where = _lanewise(ir.IRBuilder.select)
+in_all_lanes = _lanewise(_all_true, types.boolean)
 # a·b + c, rounded once where the processor can.
 multiply_add = _lanewise(_llvm("fmuladd"))
 # Both give their second argument if either is NaN.

@@ -34,8 +34,8 @@ GAIN, ORIGIN, PEAK, SUM, SQUARES, PRODUCTS, ERRORS = range(7)
 SUM_COLUMNS = 7
 # Rows of the target.
 UNIT, RAW, PRESENT = range(3)
-# Rows of the summary.
-MEAN, SPREAD, CORRELATION, QUALITY = range(4)
+SUMMARY_ROWS = ("mean", "spread", "correlation", "quality")
+MEAN, SPREAD, CORRELATION, QUALITY = range(len(SUMMARY_ROWS))
 
 
 @inner

@@ -25,7 +25,7 @@ from evoscope_engine.kernels.lanes import (
 )
 
 # Fixed, because sums over rows are rounded block by block.
-BLOCK = 128
+BLOCK = 256
 NEAR_ZERO = 1e-9
 ONES = 0
 
@@ -132,13 +132,13 @@ def _place_inputs(graph: Graph, readers: SmallInts, places: SmallInts, inputs: I
 
 @inner
 def _write(
-    code: SmallInts, weights: Floats, at: int, row: tuple[int, int, int, int], u: float, v: float
+    code: SmallInts, weights: Floats, at: int, operation: int, out: int, a: int, b: int, u: float, v: float
 ) -> None:
-    code[at, OPERATION], code[at, TARGET], code[at, LEFT], code[at, RIGHT] = row
-    weights[at, 0], weights[at, 1] = u, v
     # a - b and a + (-b) are the same number, and one operation fewer is one branch fewer.
-    if row[0] == symbols.SUB:
-        code[at, OPERATION], weights[at, 1] = symbols.ADD, -v
+    subtracts = operation == symbols.SUB
+    code[at, OPERATION] = symbols.ADD if subtracts else operation
+    code[at, TARGET], code[at, LEFT], code[at, RIGHT] = out, a, b
+    weights[at, 0], weights[at, 1] = u, -v if subtracts else v
 
 
 @inner
@@ -169,15 +169,15 @@ def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
     for vertex in range(count):
         if readers[vertex] == 0:
             continue
-        symbol = np.int64(graph.symbols[vertex])
+        symbol = int(graph.symbols[vertex])
         if symbol >= CONSTANT:
             place[vertex] = ONES if symbol == CONSTANT else input_places[symbol - FIRST_VARIABLE]
             weight[vertex] = graph.values[vertex]
         else:
-            left, right = np.int64(graph.left[vertex]), np.int64(graph.right[vertex])
-            a, b = np.int64(place[left]), np.int64(place[right])
+            left, right = int(graph.left[vertex]), int(graph.right[vertex])
+            a, b = int(place[left]), int(place[right])
             if a == ONES and b == ONES:
-                _write(code, weights, length, (symbol, WIDTH, a, b), weight[left], weight[right])
+                _write(code, weights, length, symbol, WIDTH, a, b, weight[left], weight[right])
                 code[length + 1, OPERATION] = OUTPUT
                 run_to_output(code, weights, length, folding, WIDTH)
                 place[vertex], weight[vertex] = ONES, folding[WIDTH]
@@ -187,13 +187,13 @@ def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
                 if free_count == 0:
                     free[0], free_count, end = end, 1, end + BLOCK
                 free_count -= 1
-                out = np.int64(free[free_count])
+                out = int(free[free_count])
                 place[vertex], weight[vertex] = out, 1.0
-                _write(code, weights, length, (symbol, out, a, b), weight[left], weight[right])
+                _write(code, weights, length, symbol, out, a, b, weight[left], weight[right])
                 length += 1
         if output_of[vertex] == 0:
-            out = np.int64(place[vertex])
-            _write(code, weights, length, (OUTPUT, output_count, out, out), weight[vertex], 0.0)
+            out = int(place[vertex])
+            _write(code, weights, length, OUTPUT, output_count, out, out, weight[vertex], 0.0)
             free_count = _release(vertex, out, reserved, readers, free, free_count)
             output_of[vertex] = output_count
             length += 1

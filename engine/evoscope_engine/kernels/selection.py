@@ -16,7 +16,9 @@ def _tournament(quality: Floats, size: int, stream: Stream) -> int:
     winner = below(stream, quality.size)
     for _ in range(size - 1):
         rival = below(stream, quality.size)
-        winner = rival if quality[rival] > quality[winner] else winner
+        # A mask, because a branch here is a coin toss.
+        wins = -int(quality[np.uint64(rival)] > quality[np.uint64(winner)])
+        winner ^= (winner ^ rival) & wins
     return winner
 
 

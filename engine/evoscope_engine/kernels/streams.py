@@ -9,33 +9,33 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evoscope_engine.kernels.compiler import inner
+from evoscope_engine.kernels.compiler import inlined, inner
 
 Stream: TypeAlias = NDArray[np.uint64]
 
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
-@inner
+@inlined
 def _scramble(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
-@inner
+@inlined
 def open_stream(stream: Stream, key: int, number: int) -> None:
     stream[0] = _scramble(np.uint64(key) + np.uint64(number) * GOLDEN_GAMMA)
 
 
-@inner
+@inlined
 def uniform(stream: Stream) -> float:
     """Draw from [0, 1)."""
     stream[0] += GOLDEN_GAMMA
     return float(np.int64(_scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
 
 
-@inner
+@inlined
 def below(stream: Stream, count: int) -> int:
     """Draw from 0 to count - 1."""
     return int(uniform(stream) * count)

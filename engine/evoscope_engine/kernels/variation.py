@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoscope_engine.kernels.compiler import Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.compiler import Ints, SmallInts, inlined, inner, kernel
 from evoscope_engine.kernels.forest import (
     CONSTANT,
     FIRST_VARIABLE,
@@ -43,7 +43,7 @@ class Scratch(NamedTuple):
     draft: Forest
 
 
-@inner
+@inlined
 def _list_subtrees(forest: Forest, root: int, smallest: int, largest: int, nodes: SmallInts) -> int:
     """Put the subtrees with `smallest` to `largest` nodes into `nodes`, and count them."""
     count = 0
@@ -54,7 +54,7 @@ def _list_subtrees(forest: Forest, root: int, smallest: int, largest: int, nodes
     return count
 
 
-@inner
+@inlined
 def _pick_subtree(
     forest: Forest, root: int, function_probability: float, length: int, depth: int, scratch: Scratch
 ) -> int:
@@ -72,7 +72,7 @@ def _pick_subtree(
     return int(nodes[below(scratch.stream, _list_subtrees(forest, root, 1, 1, nodes))])
 
 
-@inner
+@inlined
 def graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: Forest, at: int) -> int:
     """Write the host's tree with the donor's branch in place of the subtree at `cut`; return its end."""
     removed, added = host.sizes[cut], donor.sizes[branch]
@@ -86,7 +86,7 @@ def graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: 
     return end
 
 
-@inner
+@inlined
 def _room(grammar: Grammar, forest: Forest, root: int, cut: int) -> tuple[int, int]:
     """Return the most nodes and levels that may take the place of the subtree at `cut`."""
     length = grammar.max_length - forest.sizes[root] + forest.sizes[cut]
@@ -131,7 +131,7 @@ def _mutate(
     return graft(draft, root, cut, draft, branch, forest, at)
 
 
-@inner
+@inlined
 def _make_child(
     grammar: Grammar,
     variation: Variation,
@@ -175,11 +175,11 @@ def breed(
     mean_length = forest.symbols.size // (forest.starts.size - 1)
     children = empty_forest(count, count * min(limit, 2 * mean_length) + limit)
     for child in range(count):
-        at = children.starts[child]
+        at = int(children.starts[child])
         if at + limit > children.symbols.size:
             children = resized(children, at, 2 * (at + limit))
         open_stream(scratch.stream, key, first + child)
         children.starts[child + 1] = _make_child(
             grammar, variation, forest, parents[child, 0], parents[child, 1], children, at, scratch
         )
-    return resized(children, 0, children.starts[count])
+    return resized(children, 0, int(children.starts[count]))

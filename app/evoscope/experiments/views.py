@@ -36,8 +36,7 @@ class RunView(BaseModel):
     notice: str | None = Field(description="Why the run waits, when the server paused or requeued it.")
     latest: dict[str, float | None] = Field(description="The measures of the last stored generation.")
     attempts: list[Attempt] = Field(description="One entry for each change of processor or engine version.")
-    parent_id: int | None
-    fork_generation: int | None
+    fork_generation: int | None = Field(description="Of a fork; `/relatives` gives its parent, if readable.")
     created_at: datetime
 
 

@@ -45,12 +45,12 @@ def _lay_out(tree: Tree) -> list[_Node]:
     return nodes
 
 
-def tree_figure(tree: Tree, highlighted: Collection[int] = ()) -> Figure:
+def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figure:
     """`highlighted` holds the positions, in prefix order, of nodes to pick out."""
     nodes = _lay_out(tree)
     edges = [(node.parent, node) for node in nodes if node.parent]
-    usual = NEUTRAL if highlighted else PALETTE[0]
-    colours = [PALETTE[1] if place in highlighted else usual for place in range(len(nodes))]
+    usual = PALETTE[0] if highlighted is None else NEUTRAL
+    colours = [PALETTE[1] if place in (highlighted or ()) else usual for place in range(len(nodes))]
     traces: list[Trace] = [
         {
             "type": "scatter",

@@ -48,9 +48,7 @@ class Evolution:
     def prepare(self) -> None:
         if self.records:
             self.checkpoint = self.snapshots.get(self.search.generation) or self.search.checkpoint()
-            model = self.search.model()
-            front = [member.to_json() for member in self.search.front()]
-            self.result = {"model": model.to_json() if model else None, "front": front}
+            self.result = result_of(self.search)
 
     def save(self, session: Session) -> int:
         changed = update(Run).where(Run.id == self.run_id).values(stop_reason=self.search.stop_reason)
@@ -72,6 +70,11 @@ class Evolution:
         if self.done:
             series.compact(session, self.run_id)
         return kept
+
+
+def result_of(search: Search) -> dict[str, object]:
+    model, front = search.model(), [member.to_json() for member in search.front()]
+    return {"model": model.to_json() if model else None, "front": front}
 
 
 def _parts(records: list[Record]) -> dict[int, series.Columns]:

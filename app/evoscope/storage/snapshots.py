@@ -14,15 +14,19 @@ def generations(session: Session, run_id: int) -> list[int]:
     return list(session.scalars(stored))
 
 
-def load(session: Session, run_id: int, generation: int | None = None) -> Snapshot:
-    """The snapshot of a generation; by default the last."""
+def choose(session: Session, run_id: int, generation: int | None = None) -> int:
+    """The generation, if it has a snapshot; by default the last that has."""
     stored = generations(session, run_id)
     if not stored:
         raise NotFound(f"Run {run_id} has no snapshot yet.")
     if generation is not None and generation not in stored:
         nearest = min(stored, key=lambda candidate: abs(candidate - generation))
         raise NotFound(f"Run {run_id} has no snapshot of generation {generation}; the nearest is {nearest}.")
-    return session.get_one(Snapshot, (run_id, stored[-1] if generation is None else generation))
+    return stored[-1] if generation is None else generation
+
+
+def load(session: Session, run_id: int, generation: int | None = None) -> Snapshot:
+    return session.get_one(Snapshot, (run_id, choose(session, run_id, generation)))
 
 
 def retire_checkpoints(session: Session, job_ids: Collection[int]) -> None:

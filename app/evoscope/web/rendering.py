@@ -12,11 +12,12 @@ from evoscope.web.urls import API, url
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     path = request.url.path.removeprefix(request.app.root_path)
+    query = {name: request.query_params.getlist(name) for name in request.query_params}
     page = templates.get_template(template).render(
         url=partial(url, request),
-        api=lambda api_path, **query: url(request, API + api_path, **query),
+        api=lambda api_path, **parameters: url(request, API + api_path, **parameters),
         # This page's URL with some of its view state changed.
-        here=lambda **changes: url(request, path, **dict(request.query_params) | changes),
+        here=lambda **changes: url(request, path, **query | changes),
         path=path,
         # An error page comes after the session has closed, when the account can no longer be read.
         visitor=getattr(request.state, "visitor", None) if status < 400 else None,

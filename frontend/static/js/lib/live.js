@@ -88,11 +88,15 @@ function listen(address) {
   });
 }
 
-function poll() {
+function poll(chartsBehind = false) {
   setTimeout(
     () => {
-      if (!document.hidden) refreshSoon();
-      poll();
+      if (document.hidden) return poll(chartsBehind);
+      // Charts reload once more after the page has stopped asking to be polled, to show the end.
+      const changing = Boolean(one("[data-poll]"));
+      refreshSoon();
+      if (changing || chartsBehind) for (const chart of all("evo-chart[live]")) chart.reload();
+      poll(changing);
     },
     1000 * Number(one("[data-poll]")?.dataset.poll ?? 10),
   );
@@ -100,5 +104,5 @@ function poll() {
 
 export function goLive() {
   if (one("[data-events]")) listen(one("[data-events]").dataset.events);
-  else if (one("[data-poll]")) poll();
+  else if (one("[data-poll]")) poll(true);
 }

@@ -23,6 +23,7 @@ def curve_figure(
     interval: bool = True,
     singles: bool = False,
     places: Sequence[int] | None = None,
+    max_singles: int | None = None,
     **layout: Any,
 ) -> Figure:
     """`places` are the curves' positions in the palette. Where some runs fall short, a strip shows n."""
@@ -40,7 +41,7 @@ def curve_figure(
             faint = translucent(colour(place), 0.35)
             behind += [
                 line(run.x, run.y, f"{curve.label}, seed {run.seed}", faint, 0.7, hoverinfo="skip", **quiet)
-                for run in curve.tracks
+                for run in curve.tracks[:max_singles]
                 if len(run.x)
             ]
         front += _centre_lines(curve, estimate, place)

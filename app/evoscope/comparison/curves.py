@@ -1,7 +1,7 @@
 """A measure over seeds, against generations, evaluations or CPU time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -28,6 +28,8 @@ class Track:
     y: Numbers
     reach: float
     ended: bool
+    # Where on x the run's target changed or it was forked, by label and generation.
+    events: dict[tuple[str, int], float] = field(default_factory=dict)
 
     def at(self, x: Numbers) -> Numbers:
         """The latest value at each x. Only a run that has ended has one beyond its reach."""
@@ -52,7 +54,7 @@ def read_tracks(
 ) -> list[Track]:
     """One track for each run, empty where it has not measured `metric`."""
     part = series.WHOLE if layer is None else layer
-    stored = series.read_many(session, [run.id for run in runs], part, {metric, axis})
+    stored = series.read_many(session, [run.id for run in runs], part, {metric, axis, "target_changed"})
     return [track_of(run, stored.get(run.id, {}), metric, axis) for run in runs]
 
 
@@ -62,7 +64,16 @@ def track_of(run: Run, columns: series.Columns, metric: str, axis: Axis) -> Trac
         return Track(run.id, run.seed, np.empty(0), np.empty(0), -np.inf, ended)
     generations, values = measured(run, columns, metric)
     x = columns[axis][np.searchsorted(columns["generation"], generations)]
-    return Track(run.id, run.seed, x, values, float(columns[axis][-1]), ended)
+    happened = {
+        "new target": columns.get("target_changed", np.empty(0)) == 1,
+        "fork": columns["generation"] == (-1 if run.fork_generation is None else run.fork_generation),
+    }
+    events = {
+        (label, int(columns["generation"][row])): float(columns[axis][row])
+        for label, rows in happened.items()
+        for row in np.flatnonzero(rows)
+    }
+    return Track(run.id, run.seed, x, values, float(columns[axis][-1]), ended, events)
 
 
 def aggregate(label: str, tracks: Sequence[Track]) -> Curve:

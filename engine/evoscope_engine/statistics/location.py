@@ -1,4 +1,4 @@
-"""Means and medians with their 95% intervals, down the columns of a matrix. NaN is left out."""
+"""Means, medians and shares with their 95% intervals. A matrix is read by column, and NaN is left out."""
 
 from typing import NamedTuple
 
@@ -47,3 +47,13 @@ def median_interval(values: Numbers) -> Estimate:
 
     median = at((count - 1) // 2) / 2 + at(count // 2) / 2
     return Estimate(median, at(outside - 1), at(np.where(outside, count - outside, -1)))
+
+
+def share_interval(successes: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's exact interval."""
+    from scipy.special import betaincinv
+
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, TAIL) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 1 - TAIL) if failures else 1.0
+    return float(low), float(high)

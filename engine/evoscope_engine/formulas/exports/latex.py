@@ -28,10 +28,14 @@ _GREEK = {
 _ESCAPES |= {letter: f"$\\{command}$" for letter, command in _GREEK.items()}
 
 
+def latex_text(words: str) -> str:
+    return "".join(_ESCAPES.get(letter, letter) for letter in words)
+
+
 def _name(name: str) -> str:
     if re.fullmatch("[A-Za-z]", name):
         return name
-    return r"\textrm{" + "".join(_ESCAPES.get(letter, letter) for letter in name) + "}"
+    return r"\textrm{" + latex_text(name) + "}"
 
 
 _LATEX = Notation(

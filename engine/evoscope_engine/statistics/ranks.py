@@ -1,0 +1,87 @@
+"""Rank tests between samples: Kruskal-Wallis, and Mann-Whitney with Holm's correction and A12."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from evoscope_engine.statistics.location import Numbers
+
+LEVEL = 0.05
+
+
+class PairTest(NamedTuple):
+    """`a12` is the chance that a value of the first sample exceeds one of the second; ties count half."""
+
+    first: int
+    second: int
+    u: float
+    p: float
+    p_holm: float
+    a12: float
+    significant: bool
+
+
+def kruskal_wallis(samples: Sequence[Numbers]) -> tuple[float, float]:
+    """Return H and p. SciPy has no answer where all values are equal; nothing differs there."""
+    from scipy.stats import kruskal
+
+    if np.ptp(np.concatenate(samples)) == 0:
+        return 0.0, 1.0
+    statistic, p = kruskal(*samples)
+    return float(statistic), float(p)
+
+
+def holm(p_values: Sequence[float]) -> Numbers:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def pair_tests(samples: Sequence[Numbers]) -> list[PairTest]:
+    """Two-sided tests of all pairs, corrected as one family."""
+    pairs = list(itertools.combinations(range(len(samples)), 2))
+    results = [_mann_whitney(samples[first], samples[second]) for first, second in pairs]
+    enough = can_differ([len(sample) for sample in samples])
+    tests = []
+    for (first, second), (u, p), p_holm in zip(pairs, results, holm([p for _, p in results]), strict=True):
+        sizes = len(samples[first]), len(samples[second])
+        # With ties SciPy approximates, and tiny samples can then get a p that no exact test would give.
+        significant = enough and p_holm < LEVEL and _smallest_p(*sizes) < LEVEL
+        tests.append(PairTest(first, second, u, p, float(p_holm), u / math.prod(sizes), bool(significant)))
+    return tests
+
+
+def can_differ(sizes: Sequence[int]) -> bool:
+    """Whether samples of these sizes could give any significant pair, if they did not overlap at all."""
+    return _smallest_p(*sorted(sizes)[-2:]) * math.comb(len(sizes), 2) < LEVEL
+
+
+def seeds_needed(samples: int) -> int:
+    """The fewest values in each of so many samples with which a pair can differ."""
+    return next(size for size in itertools.count(2) if can_differ([size] * samples))
+
+
+def effect_size(a12: float) -> str:
+    """Vargha and Delaney's thresholds."""
+    strength = max(a12, 1 - a12)
+    named = (("large", 0.71), ("medium", 0.64), ("small", 0.56))
+    return next((name for name, threshold in named if strength >= threshold), "negligible")
+
+
+def _mann_whitney(first: Numbers, second: Numbers) -> tuple[float, float]:
+    from scipy.stats import mannwhitneyu
+
+    if np.ptp(np.concatenate([first, second])) == 0:
+        return len(first) * len(second) / 2, 1.0
+    u, p = mannwhitneyu(first, second)
+    return float(u), float(p)
+
+
+@lru_cache(maxsize=1024)
+def _smallest_p(first: int, second: int) -> float:
+    return _mann_whitney(-1.0 - np.arange(first), np.arange(second, dtype=np.float64))[1]

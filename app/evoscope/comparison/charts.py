@@ -46,10 +46,12 @@ def curve_charts(groups: Sequence[Group], view: View) -> list[Chart]:
     offered = offered_measures(groups)
     sides = [name for name in SIDE_MEASURES if name in offered]
     sides = ["best_quality" if name == view.metric else name for name in sides]
-    return [
-        Chart("curves", MEASURES[name].title, MEASURES[name].description, replace(view, metric=name))
-        for name in (view.metric, *sides)
+    views = [view] + [
+        # One model with a pole among the test rows would drag a mean off the chart.
+        replace(view, metric=name, centre="median" if name == "test_r2" else view.centre)
+        for name in sides
     ]
+    return [Chart("curves", MEASURES[v.metric].title, MEASURES[v.metric].description, v) for v in views]
 
 
 def outcome_charts(groups: Sequence[Group], summary: ProblemSummary, view: View) -> list[Chart]:
@@ -84,6 +86,15 @@ def read_curves(
 def draw(
     session: Session, groups: Sequence[Group], name: FigureName, view: View, setting: str = ""
 ) -> Figure:
+    drawn = _draw(session, groups, name, view, setting)
+    # The chart grows with a long legend, which would otherwise scroll and be cut off in an export.
+    drawn["layout"]["legend"] = {"maxheight": 1000, "tracegroupgap": 0}
+    if name in ("curves", "success"):
+        drawn["layout"]["xaxis"]["exponentformat"] = "SI"
+    return drawn
+
+
+def _draw(session: Session, groups: Sequence[Group], name: FigureName, view: View, setting: str) -> Figure:
     if name == "curves":
         return _draw_curves(session, groups[:MAX_DRAWN], view)
     if not groups:

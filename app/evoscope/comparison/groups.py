@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.errors import NotFound
 from evoscope.experiments.listing import runs_of
-from evoscope.experiments.variants import distinct
+from evoscope.experiments.variants import distinct, setting_phrases
 from evoscope.figures.plots import PALETTE
 from evoscope.storage.models import Configuration, Experiment, Run
 from evoscope_engine.errors import InputError
@@ -56,11 +56,20 @@ def experiment_groups(
         runs[run.configuration_id].append(run)
     # While the palette suffices, a configuration keeps its colour when others are hidden.
     coloured = offered if len(offered) <= len(PALETTE) else wanted
+    labels = {each.id: each.label for each in offered} if problem is None else _short_labels(offered)
     return [
-        Group(each.label if problem is None else each.algorithm_label, each, runs[each.id], place)
+        Group(labels[each.id], each, runs[each.id], place)
         for place, each in enumerate(coloured)
         if each.id in runs
     ]
+
+
+def _short_labels(configurations: Sequence[Configuration]) -> dict[int, str]:
+    """Without the problem's name and, in a sweep of one algorithm, without the algorithm's."""
+    swept = {each.id: ", ".join(setting_phrases(each.swept)) for each in configurations}
+    if all(swept.values()) and len(set(swept.values())) == len(swept) > 1:
+        return {key: words[0].upper() + words[1:] for key, words in swept.items()}
+    return {each.id: each.algorithm_label for each in configurations}
 
 
 def default_grouping(runs: Sequence[Run]) -> Grouping:

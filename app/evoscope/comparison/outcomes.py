@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from evoscope.comparison.curves import Axis, track_of
-from evoscope.comparison.groups import Group, objectives, require_room, target_changes
+from evoscope.comparison.groups import Group, require_room, target_changes
 from evoscope.comparison.view import View
 from evoscope.storage import series
 from evoscope.storage.models import Run, State
 
-DEFAULT_TARGETS = {"r2": 0.99, "mse": -0.01}
+SOLVED = 0.99
 SIMILARITIES = ("genotypic_similarity", "phenotypic_similarity")
 RUNS_PER_READ = 100
 _LIMITS: dict[Axis, str] = {
@@ -47,15 +48,23 @@ class Outcome(BaseModel):
 def terms_for(groups: Sequence[Group], view: View) -> Terms:
     axis = view.budget_in or ("generation" if target_changes(groups) else "evaluations")
     runs = [run for group in groups for run in group.runs if run.latest]
-    goals = [g.configuration.algorithm["target_quality"] for g in groups]
-    usual = max(DEFAULT_TARGETS[objective] for objective in objectives(groups))
-    target = min((goal for goal in goals if goal is not None), default=usual)
     return Terms(
         metric=view.metric,
         budget_in=axis,
         budget=_common_budget(runs, axis) if view.budget is None else view.budget,
-        target=target if view.target is None else view.target,
+        target=_usual_target(groups, runs) if view.target is None else view.target,
     )
+
+
+def _usual_target(groups: Sequence[Group], runs: Sequence[Run]) -> float:
+    goals = [group.configuration.algorithm["target_quality"] for group in groups]
+    if given := [goal for goal in goals if goal is not None]:
+        return float(min(given))
+    reached = [best for run in runs if (best := (run.latest or {}).get("best_quality")) is not None]
+    if not reached or max(reached) >= SOLVED:
+        return SOLVED
+    # A target that no run reaches cannot tell them apart.
+    return float(Context(prec=2, rounding=ROUND_FLOOR).create_decimal(str(np.median(reached))))
 
 
 def _used(run: Run, axis: Axis) -> float:

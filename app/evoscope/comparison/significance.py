@@ -123,7 +123,7 @@ def _cautions(groups: Sequence[Group], outcomes: Sequence[Outcome], terms: Terms
     cautions = {
         f"Provisional: waiting for {waiting:,} of {counted(len(outcomes), 'run')}.": waiting,
         f"Left out: {counted(short, 'run')} with no measurement at this budget.": short,
-        f"Left out: {counted(undefined, 'run')} whose {measure_phrase(terms.metric)} is undefined.": undefined,
+        f"Left out: {counted(undefined, 'run')} whose value is undefined.": undefined,
         "Equal generations are not equal effort for these configurations.": unequal,
     }
     return [words for words, applies in cautions.items() if applies]

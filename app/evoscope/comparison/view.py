@@ -43,6 +43,6 @@ class View:
     ] = None
     target: Annotated[
         Amount | None,
-        Field(description="The best quality that is a success. Default: the runs' target quality, or 0.99."),
+        Field(description="The best quality that counts as a success."),
         Blank,
     ] = None

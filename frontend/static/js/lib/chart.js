@@ -167,6 +167,7 @@ class Chart extends HTMLElement {
     layout.xaxis = { ...layout.xaxis, uirevision: `${revision} ${this.zoom}` };
     layout.yaxis = { ...layout.yaxis, uirevision: `${revision} ${Boolean(this.zoom)}` };
     await Plotly.react(this.plot, this.figure.data, layout, CONFIG);
+    if (layout.legend?.maxheight) await this.makeRoomForLegend();
     if (!first) return;
     this.plot.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change) this.setZoom([change["xaxis.range[0]"], change["xaxis.range[1]"]]);
@@ -175,6 +176,14 @@ class Chart extends HTMLElement {
     this.plot.on("plotly_click", ({ points }) =>
       this.dispatchEvent(new CustomEvent("pointclick", { detail: points[0], bubbles: true })),
     );
+  }
+
+  /** A legend of many rows must not take its room from the plot. */
+  async makeRoomForLegend() {
+    const height = Number(one(".legend .bg", this.plot)?.getAttribute("height") ?? 0);
+    this.plot.style.setProperty("--legend", `${height > 50 ? Math.round(height) - 30 : 0}px`);
+    if (this.plot.layout.height !== this.plot.clientHeight)
+      await Plotly.relayout(this.plot, { height: this.plot.clientHeight });
   }
 
   setZoom(range) {

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from evoscope_engine import FitGP, Model, Population, Problem, Search, TargetChange, constants
-from evoscope_engine.fitting.readable import gathered, times
+from evoscope_engine.fitting.readable import gathered, signed, times
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.parser import parse_formula
@@ -253,8 +253,12 @@ def test_gathering_scale_factors_keeps_values_and_sizes(rough):
     for tree in rough.population().to_json():
         tidy = gathered(tree)
 
-        assert tree_size(tidy) == tree_size(tree)
+        assert tree_size(signed(tidy)) == tree_size(tree)
         expected = evaluate_tree(tree, columns)
-        assert evaluate_tree(times(tidy, -3), columns) == pytest.approx(-3 * expected, rel=1e-6, abs=1e-9)
+        assert evaluate_tree(signed(times(tidy, -3)), columns) == pytest.approx(-3 * expected, rel=1e-6, abs=1e-9)
     spread = ["mul", ["add", {"a": -0.25}, {"b": -0.5}], {"c": -8.0}]
     assert gathered(spread) == ["mul", {"c": 1.0}, ["add", {"a": 2.0}, {"b": 4.0}]]
+    nested = ["add", {"a": 1.0}, ["add", {"b": -2.0}, ["square", {"c": -3.0}]]]
+    assert formula_text(signed(nested)) == "a - 2*b + (3*c)^2"
+    norm = ["sqrt", ["add", ["square", {"a": 0.25}], ["square", {"b": -0.25}]]]
+    assert formula_text(signed(times(norm, 4.0))) == "sqrt(a^2 + b^2)"

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evoscope_engine.evaluation import Evaluator
-from evoscope_engine.fitting.readable import gathered, times
+from evoscope_engine.fitting.readable import gathered, signed, times
 from evoscope_engine.forests import forest_from_json, forest_to_json
 from evoscope_engine.formulas.simplify import simplify
 from evoscope_engine.formulas.tree import Tree, tree_inputs
@@ -53,7 +53,7 @@ class ModelMaker:
     def _finished(self, tree: Tree, scale: float, offset: float) -> Tree:
         if not scale:
             return offset
-        tree = gathered(times(tree, scale))
+        tree = signed(gathered(times(tree, scale)))
         return simplify(["add", tree, offset] if abs(offset) > NEGLIGIBLE_OFFSET * self.spread else tree)
 
     def _scored(self, trees: list[Tree]) -> list[Model]:

@@ -5,22 +5,14 @@ Fitting spreads them at random, as in (-0.03·a - 0.06·b)·(-20·c) for c·(0.6
 
 from evoscope_engine.formulas.tree import Tree, tree_size, variable_parts
 
+# A factor under a root is squared, which must stay far from the ends of float64.
+LARGEST_ROOTED = 1e30
+
 
 def times(tree: Tree, factor: float) -> Tree:
     """Multiply a tree by a number, through its own numbers if it can be."""
-    if _lead(tree) is None:
-        return ["mul", factor, tree]
-    if isinstance(tree, dict):
-        name, weight = variable_parts(tree)
-        return {name: weight * factor}
-    if not isinstance(tree, list):
-        return tree * factor
-    name, left, right = tree
-    if name == "add":
-        return [name, times(left, factor), times(right, factor)]
-    if _lead(left) is not None:
-        return [name, times(left, factor), right]
-    return [name, left, times(right, factor if name == "mul" else 1 / factor)]
+    absorbed = _absorbing(tree, factor)
+    return ["mul", factor, tree] if absorbed is None else absorbed
 
 
 def gathered(tree: Tree) -> Tree:
@@ -37,6 +29,53 @@ def gathered(tree: Tree) -> Tree:
         if name == "mul":
             children.reverse()
     return [name, *map(gathered, children)]
+
+
+def signed(tree: Tree) -> Tree:
+    """Write each sum as one chain of additions and subtractions, and square no leading minus."""
+    if not isinstance(tree, list):
+        return tree
+    if tree[0] in ("square", "abs") and _is_negative(tree[1]):
+        return [tree[0], signed(times(tree[1], -1.0))]
+    if tree[0] != "add":
+        return [tree[0], *map(signed, tree[1:])]
+    first, *others = _terms(tree)
+    chain = signed(first)
+    for term in others:
+        chain = (
+            ["sub", chain, signed(times(term, -1.0))] if _is_negative(term) else ["add", chain, signed(term)]
+        )
+    return chain
+
+
+def _absorbing(tree: Tree, factor: float) -> Tree | None:
+    if isinstance(tree, dict):
+        name, weight = variable_parts(tree)
+        return {name: weight * factor}
+    if not isinstance(tree, list):
+        return tree * factor
+    name, left, right = tree[0], tree[1], tree[-1]
+    if name in ("sqrt", "square") and 1 / LARGEST_ROOTED < factor < LARGEST_ROOTED:
+        inner = _absorbing(left, factor ** (2 if name == "sqrt" else 0.5))
+        return None if inner is None else [name, inner]
+    if name == "add":
+        terms = [_absorbing(left, factor), _absorbing(right, factor)]
+        return None if None in terms else [name, *terms]
+    if name not in ("mul", "div"):
+        return None
+    # A plain coefficient takes the factor before a root or a square does.
+    if (_lead(left) or not _lead(right)) and (scaled := _absorbing(left, factor)) is not None:
+        return [name, scaled, right]
+    scaled = _absorbing(right, factor if name == "mul" else 1 / factor)
+    return None if scaled is None else [name, left, scaled]
+
+
+def _terms(tree: Tree) -> list[Tree]:
+    return [*_terms(tree[1]), *_terms(tree[2])] if isinstance(tree, list) and tree[0] == "add" else [tree]
+
+
+def _is_negative(tree: Tree) -> bool:
+    return (_lead(tree) or 0.0) < 0
 
 
 def _with_lead_one(tree: Tree, lead: float) -> Tree:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evoscope import __version__
-from evoscope.cli import operating, serving, users
+from evoscope.cli import operating, reproduce, serving, users
 from evoscope.errors import Refusal, SetupError
 from evoscope.processes import use_one_blas_thread
 
@@ -19,6 +19,7 @@ app.command()(operating.backup)
 app.command()(operating.restore)
 app.command()(operating.health)
 app.add_typer(users.app, name="users")
+app.command()(reproduce.reproduce)
 
 
 def _show_version(asked: bool) -> None:

@@ -21,7 +21,7 @@ AT_THE_CHANGE = ("best_error", "mean_length", "genotypic_similarity", "phenotypi
 
 @dataclass(eq=False)
 class Adaptation:
-    """`curves` grows by one entry a step: a target's best errors, shaped (continued or restarted, generation).
+    """`curves` grows by one a step: a target's best errors, shaped (continued or restarted, generation).
 
     Generation 0 is the old population scored on the new target, or the new random one. Every evolution has
     a seed of its own, so the outcome does not depend on where the work was interrupted.

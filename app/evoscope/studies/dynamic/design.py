@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access, quotas
@@ -16,11 +16,11 @@ from evoscope_engine.studies.design import DynamicDesign
 
 QUICK = {"targets": 5, "repeats": 3}
 # A report holds every target in memory.
-MAX_TARGETS = 200_000
+MAX_TARGETS = 100_000
 
 
 class DynamicStudy(DynamicDesign):
-    quick: bool = Field(False, title="Quick", description="Make 5 targets and 3 repeats the defaults.")
+    quick: StrictBool = Field(False, title="Quick", description="Make 5 targets and 3 repeats the defaults.")
     seed: Seed = Field(1, title="First seed", description="Each repeat takes the next seed.")
     bases: tuple[Annotated[int, Field(ge=1, le=len(BASE_TARGETS))], ...] = Field(
         tuple(range(1, len(BASE_TARGETS) + 1)),

@@ -22,7 +22,7 @@ def relative_difference(first: Numbers | float, second: Numbers | float) -> Numb
 
 
 def winner(first: float, second: float, names: tuple[str, str] = ("continue", "restart")) -> str | None:
-    """Name the lower error, unless the difference is at most a tenth of the larger. None if one is unknown."""
+    """Name the lower error, unless they differ by at most a tenth of the larger. None if one is unknown."""
     difference = float(relative_difference(first, second))
     if np.isnan(difference):
         return None

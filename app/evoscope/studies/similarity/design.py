@@ -48,3 +48,7 @@ class SimilarityStudy(Body):
             ],
             "seeds": list(range(self.seed, self.seed + (QUICK_RUNS if self.quick else RUNS))),
         }
+
+
+def lacks_tower(experiment: Experiment) -> bool:
+    return experiment.study == "similarity" and {"builtin": "tower"} not in experiment.spec["problems"]

@@ -16,10 +16,7 @@ Values = NDArray[np.float64]
 SETTLED_FROM = 100
 LATE_GENERATIONS = 5
 CLOSING_GENERATIONS = 100
-MEASURES = (
-    "best_quality", "mean_quality", "genotypic_similarity", "phenotypic_similarity",
-    "evaluations", "cpu_seconds",
-)  # fmt: skip
+MEASURES = ("best_quality", "mean_quality", "genotypic_similarity", "phenotypic_similarity", "evaluations")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,6 @@ class History:
     whole: Columns
     layers: dict[int, Columns] = field(default_factory=dict)
     age_gap: int = 0
-    run_id: int = 0
 
     @property
     def last(self) -> int:
@@ -62,9 +58,13 @@ class History:
 Histories = dict[tuple[str, str], dict[int, History]]
 
 
-def finished_histories(session: Session, experiment: Experiment) -> Histories:
+def finished_runs(session: Session, experiment: Experiment) -> list[Run]:
     finished = runs_of(experiment).where(Run.state == State.FINISHED, Run.fork_generation.is_(None))
-    runs = session.scalars(finished).all()
+    return list(session.scalars(finished))
+
+
+def finished_histories(session: Session, experiment: Experiment) -> Histories:
+    runs = finished_runs(session, experiment)
     wholes = series.read_many(session, [run.id for run in runs], names=MEASURES)
     histories: Histories = {}
     for run in runs:
@@ -73,6 +73,6 @@ def finished_histories(session: Session, experiment: Experiment) -> Histories:
             layer: series.read_many(session, [run.id], layer, MEASURES)[run.id]
             for layer in series.layers_of(session, run.id)
         }
-        history = History(wholes[run.id], layers, algorithm.get("age_gap", 0), run.id)
+        history = History(wholes[run.id], layers, algorithm.get("age_gap", 0))
         histories.setdefault((problem["builtin"], algorithm["kind"]), {})[run.seed] = history
     return histories

@@ -1,0 +1,13 @@
+"""A report's figure, named before it is drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evoscope.figures.plots import Figure
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    help: str
+    draw: Callable[[], Figure]

@@ -255,7 +255,9 @@ def test_gathering_scale_factors_keeps_values_and_sizes(rough):
 
         assert tree_size(signed(tidy)) == tree_size(tree)
         expected = evaluate_tree(tree, columns)
-        assert evaluate_tree(signed(times(tidy, -3)), columns) == pytest.approx(-3 * expected, rel=1e-6, abs=1e-9)
+        assert evaluate_tree(signed(times(tidy, -3)), columns) == pytest.approx(
+            -3 * expected, rel=1e-6, abs=1e-9
+        )
     spread = ["mul", ["add", {"a": -0.25}, {"b": -0.5}], {"c": -8.0}]
     assert gathered(spread) == ["mul", {"c": 1.0}, ["add", {"a": 2.0}, {"b": 4.0}]]
     nested = ["add", {"a": 1.0}, ["add", {"b": -2.0}, ["square", {"c": -3.0}]]]

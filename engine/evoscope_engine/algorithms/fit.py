@@ -38,7 +38,7 @@ _SHARED |= {"constant_iterations", "functions", "max_length", "similarity_every"
 _FIXED = {name: field.default for name, field in Algorithm.model_fields.items() if name not in _SHARED}
 _FIXED["max_depth"] = 1000
 if TYPE_CHECKING:
-    _OwnBreeding = Algorithm
+    from evoscope_engine.algorithms.base import Algorithm as _OwnBreeding
 else:
     _OwnBreeding = create_model(
         "OwnBreeding", __base__=Algorithm, **{name: (ClassVar[Any], value) for name, value in _FIXED.items()}

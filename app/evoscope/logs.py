@@ -38,6 +38,7 @@ def configure_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter() if settings.log_format == "json" else TextFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("evoscope").setLevel(settings.log_level.upper())
     # DBOS adds a handler of its own unless it finds one.
     logging.getLogger("dbos").handlers = [handler]

@@ -37,11 +37,12 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
         title="Evoscope",
         summary="Genetic programming for symbolic regression, with a live view inside the population.",
         version=__version__,
-        root_path=root_path,
         max_body_size=MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    # As an argument it is deprecated in favour of uvicorn's, which suits only proxies that strip the path.
+    app.root_path = root_path
     app.state.settings = settings
     app.state.database = database
     app.state.connections = anyio.Semaphore(MAX_CONNECTIONS)

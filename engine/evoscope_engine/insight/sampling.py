@@ -45,6 +45,25 @@ def sample_rows(problem: Problem) -> Problem:
     return Problem(problem.name, problem.inputs, problem.target, problem.X[rows], problem.y[rows], rows.size)
 
 
-def sample_trees(population: Population, most: int) -> Ints:
-    """Return the indices of at most `most` trees; fewer if they would hold more than about MAX_NODES."""
-    return draw(len(population), min(most, max(2, int(MAX_NODES / population.lengths().mean()))))
+def sample_trees(population: Population, most: int, most_nodes: int = MAX_NODES) -> Ints:
+    """Return the indices of at most `most` trees; fewer if they would hold more than about `most_nodes`."""
+    return draw(len(population), min(most, max(2, int(most_nodes / population.lengths().mean()))))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some trees of a population on some of its rows. `members` are their indices in the whole."""
+
+    population: Population
+    members: Ints
+    coverage: Coverage
+
+
+def sample(population: Population, most: int, rows: int | None = None) -> Sample:
+    """`rows` is the true number of training rows, if the population's problem is a sample already."""
+    members, problem = sample_trees(population, most), sample_rows(population.problem)
+    return Sample(
+        Population(population.individuals.take(members), problem, population.generation),
+        members,
+        Coverage(members.size, len(population), problem.train_rows, rows or population.problem.train_rows),
+    )

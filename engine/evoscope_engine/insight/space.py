@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoscope_engine.insight.sampling import Coverage, sample_rows, sample_trees
+from evoscope_engine.insight.sampling import Coverage, sample
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.population import Population
 
@@ -24,12 +24,11 @@ class PairHistogram:
 
 
 def pair_histogram(population: Population, rows: int | None = None) -> PairHistogram:
-    """Count unordered pairs. `rows` is the number of training rows, if the problem's are a sample already."""
-    members = sample_trees(population, MAX_TREES)
-    problem = sample_rows(population.problem)
-    sample = Population(population.individuals.take(members), problem)
-    pairs = np.tri(members.size, k=-1, dtype=bool)
-    genotypic, phenotypic = sample.genotypic_matrix()[pairs], sample.phenotypic_matrix()[pairs]
+    """Count the unordered pairs of a `sample`, which is the whole of a usual population."""
+    drawn = sample(population, MAX_TREES, rows)
+    pairs = np.tri(drawn.members.size, k=-1, dtype=bool)
+    genotypic = drawn.population.genotypic_matrix()[pairs]
+    phenotypic = drawn.population.phenotypic_matrix()[pairs]
     # Ratios such as 2·7/50 lie on a bin's edge, and rounding must not tip them below it.
     row, column = (
         np.minimum((values * BINS + 1e-9).astype(np.int64), BINS - 1) for values in (genotypic, phenotypic)
@@ -39,5 +38,5 @@ def pair_histogram(population: Population, rows: int | None = None) -> PairHisto
         np.bincount(row * BINS + column, minlength=BINS**2).reshape(BINS, BINS),
         float(genotypic.mean()) if genotypic.size else np.nan,
         float(phenotypic.mean()) if phenotypic.size else np.nan,
-        Coverage(members.size, len(population), problem.train_rows, rows or population.problem.train_rows),
+        drawn.coverage,
     )

@@ -3,6 +3,7 @@ from fastapi import APIRouter, Request, Response
 from evoscope.experiments import results
 from evoscope.experiments.changes import recoveries
 from evoscope.figures.run import charts_for
+from evoscope.inside import findings
 from evoscope.storage import series
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.tabs import render_run
@@ -18,6 +19,7 @@ def run_page(request: Request, run: VisibleRun, session: DbSession) -> Response:
         request,
         "run/overview.html",
         run,
+        explanations=findings.in_brief(session, run),
         charts=charts_for(run),
         model=results.find_model(session, run),
         changes=recoveries(series.read(session, run.id)) if scheduled else [],

@@ -1,5 +1,6 @@
 // Keeping a page current. On news from its one event stream (`data-events`) or timer (`data-poll`), the page
 // is fetched again and its `data-region`s are patched, and `live` charts reload.
+import { withQuery } from "./api.js";
 import { all, one } from "./dom.js";
 
 const ENDED = ["finished", "cancelled", "failed"];
@@ -36,6 +37,7 @@ function patch(old, fresh) {
     for (const name of ["csv", "src"])
       if (old.getAttribute(name) !== fresh.getAttribute(name))
         old.setAttribute(name, fresh.getAttribute(name));
+    if (one(".help", old) && one(".help", fresh)) patch(one(".help", old), one(".help", fresh));
     return;
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
@@ -69,6 +71,12 @@ export async function refreshRegions() {
     const fresh = page.getElementById(region.id);
     if (fresh) patch(region, fresh);
   }
+}
+
+/** Change the view's parameters, or its whole address, in place. */
+export function showView(parameters, address = location.href) {
+  history.replaceState(null, "", withQuery(address, parameters));
+  return refreshRegions();
 }
 
 const refreshSoon = paced(refreshRegions, 400);

@@ -1,0 +1,1 @@
+"""Looking inside runs: their snapshots, their explanations and their forks."""

@@ -1,0 +1,87 @@
+"""A run's tabs Population, Similarity space and Explain."""
+
+from typing import Any, get_args
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
+
+from evoscope.figures.explain import Compared
+from evoscope.figures.population import Colouring
+from evoscope.inside import findings, forks, symbols
+from evoscope.inside.snapshots import spread, subtree_history
+from evoscope.storage import snapshots
+from evoscope.storage.models import Run
+from evoscope.web.api.inside import Columns, Generation, Index, Listing, list_individuals, read_pair
+from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
+from evoscope.web.tabs import render_run
+from evoscope_engine.insight.arrangement import Measure
+from evoscope_engine.measures import MEASURES
+
+router = APIRouter(prefix="/runs/{run_id}")
+
+MAX_CHOICES = 1001
+
+
+def _choice(session: Session, run: Run, generation: int | None) -> dict[str, Any]:
+    """The snapshots to choose from, and the chosen one, which is None before the first."""
+    stored = snapshots.generations(session, run.id)
+    if not stored:
+        return {"generations": [], "generation": None}
+    chosen = snapshots.choose(session, run.id, generation)
+    return {"generations": sorted({*spread(stored, MAX_CHOICES), chosen}), "generation": chosen}
+
+
+@router.get("/similarity")
+def similarity_page(
+    request: Request, run: VisibleRun, session: DbSession, generation: Generation = None, columns: Columns = 4
+) -> Response:
+    return render_run(
+        request, "run/similarity.html", run, columns=columns, **_choice(session, run, generation)
+    )
+
+
+@router.get("/population")
+def population_page(
+    request: Request,
+    run: VisibleRun,
+    session: DbSession,
+    listing: Listing,
+    generation: Generation = None,
+    measure: Measure = "genotypic",
+    colour: Colouring = "quality",
+    numbers: bool = True,
+    exact_subtrees: bool = False,
+    first: Index = None,
+    second: Index = None,
+) -> Response:
+    context = _choice(session, run, generation)
+    if (chosen := context["generation"]) is not None:
+        context |= {
+            "individuals": list_individuals(run, session, listing, chosen),
+            "pair": read_pair(run, session, chosen, first, second, numbers),
+            "subtrees": subtree_history(session, run, exact_subtrees),
+        }
+    view = {"measure": measure, "colour": colour, "numbers": numbers, "exact_subtrees": exact_subtrees}
+    fates = symbols.recent_fates(session, run)
+    return render_run(request, "run/population.html", run, listing=listing, fates=fates, **view, **context)
+
+
+@router.get("/explain")
+def explain_page(
+    request: Request,
+    run: VisibleRun,
+    session: DbSession,
+    visitor: Visitor,
+    fork: Generation = None,
+    measure: Compared = "genotypic_similarity",
+) -> Response:
+    return render_run(
+        request,
+        "run/explain.html",
+        run,
+        explanations=findings.in_full(session, run),
+        related=forks.relatives(session, visitor, run),
+        measure=measure,
+        measures={name: MEASURES[name].title for name in get_args(Compared) if name != "best_quality"},
+        **_choice(session, run, fork),
+    )

@@ -1,0 +1,145 @@
+"""Following subtrees through a run's snapshots: which are widespread, and which took over."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoscope_engine.evaluation import subtree_graph
+from evoscope_engine.forests import forest_to_json, join_forests, tree_lengths
+from evoscope_engine.formulas.text import formula_text
+from evoscope_engine.formulas.tree import Tree, fold
+from evoscope_engine.insight.sampling import Coverage, sample_trees
+from evoscope_engine.kernels.compiler import Floats
+from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest
+from evoscope_engine.population import Population
+
+MAX_TREES = 1000
+MAX_NODES = 50_000
+LISTED = 8
+# Smaller subtrees are common by chance.
+MIN_SIZE = 3
+# A subtree is left to a parent that is in this share of its holders: it would only repeat that line.
+REPEATS = 0.9
+MAJORITY = 0.5
+
+
+@dataclass(frozen=True)
+class Subtree:
+    """`shares` are, for each snapshot, the share of trees that hold it at least once."""
+
+    formula: str
+    size: int
+    shares: list[float]
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """A subtree that most trees hold from `generation` to `until`, but did not at `after`.
+
+    Of all such, it is the earliest and then the largest.
+    """
+
+    subtree: Subtree
+    after: int | None
+    generation: int
+    until: int
+
+
+@dataclass(frozen=True)
+class SubtreeHistory:
+    generations: list[int]
+    widespread: list[Subtree]
+    takeovers: list[Takeover]
+    coverage: Coverage
+
+
+def trace_subtrees(
+    populations: Iterable[Population], numbers: bool = False, changes: Sequence[int] = ()
+) -> SubtreeHistory:
+    """Take snapshots in order, at least one. Each target, from the `changes` on, may have a takeover."""
+    generations, forests, coverages = [], [], []
+    for population in populations:
+        members = sample_trees(population, MAX_TREES, MAX_NODES)
+        generations.append(population.generation or 0)
+        forests.append(population.individuals.take(members).forest)
+        coverages.append(Coverage(members.size, len(population), 0, 0))
+    census = _Census(forests, population.problem.inputs, numbers)
+    targets = np.searchsorted(changes, generations, side="right")
+    takeovers = []
+    for target in np.unique(targets):
+        snapshots = np.flatnonzero(targets == target)
+        if found := _takeover(census, generations, int(snapshots[0]), int(snapshots[-1])):
+            takeovers.append(found)
+    coverage = min(coverages, key=lambda each: each.trees_used / each.trees)
+    return SubtreeHistory(generations, census.widespread(), takeovers, coverage)
+
+
+class _Census:
+    """All snapshots are interned together, so that a subtree has one vertex throughout."""
+
+    def __init__(self, forests: Sequence[Forest], inputs: Sequence[str], numbers: bool) -> None:
+        self.forest = forest = join_forests(forests)
+        self.graph = graph = subtree_graph(forest, numbers)
+        self.inputs, self.numbers = inputs, numbers
+        self.trees = np.array([each.starts.size - 1 for each in forests])
+        count = graph.symbols.size
+        self.example = np.empty(count, np.int64)
+        self.example[graph.vertices] = np.arange(graph.vertices.size)
+        self.sizes = forest.sizes[self.example]
+        variables = np.concatenate([[0], np.cumsum(forest.symbols >= FIRST_VARIABLE)])
+        has_input = variables[self.example + 1] > variables[self.example + 1 - self.sizes]
+        self.eligible = has_input & (self.sizes >= MIN_SIZE)
+        # One entry for each tree and each distinct subtree in it, snapshot after snapshot.
+        holder = np.repeat(np.arange(self.trees.sum()), tree_lengths(forest))
+        holder, vertex = np.divmod(np.unique(holder * count + graph.vertices), count)
+        self.held = np.split(vertex, np.searchsorted(holder, np.cumsum(self.trees)[:-1]))
+
+    def shares_in(self, snapshot: int) -> Floats:
+        return np.asarray(np.bincount(self.held[snapshot], minlength=self.sizes.size) / self.trees[snapshot])
+
+    def widespread(self) -> list[Subtree]:
+        """Rank by mean share over all snapshots plus last share, so that both past and present count."""
+        snapshots = len(self.held)
+        score = sum(map(self.shares_in, range(snapshots))) / snapshots + self.shares_in(-1)
+        functions = np.flatnonzero(self.graph.symbols < CONSTANT)
+        best_parent = np.zeros(score.size)
+        for children in (self.graph.left, self.graph.right):
+            np.maximum.at(best_parent, children[functions], score[functions])
+        listed = np.flatnonzero(self.eligible & (best_parent < REPEATS * score))
+        return [
+            self.describe(vertex) for vertex in listed[np.argsort(-score[listed], kind="stable")[:LISTED]]
+        ]
+
+    def describe(self, vertex: int) -> Subtree:
+        size, end = int(self.sizes[vertex]), self.example[vertex] + 1
+        nodes = (values[end - size : end] for values in self.forest[:3])
+        tree = forest_to_json(Forest(*nodes, np.array([0, size])), self.inputs)[0]  # type: ignore[call-arg]
+        shares = [np.count_nonzero(held == vertex) for held in self.held] / self.trees
+        return Subtree(formula_text(tree if self.numbers else self._shape(tree), 4), size, shares.tolist())
+
+    def _shape(self, tree: Tree) -> Tree:
+        """Drop the weights, and write every constant as a letter that no input has."""
+        letter = "c"
+        while letter in self.inputs:
+            letter += "c"
+        shape: Tree = fold(
+            tree, lambda _: {letter: 1.0}, lambda name, _: {name: 1.0}, lambda *node: list(node)
+        )  # type: ignore[arg-type,return-value]
+        return shape
+
+
+def _takeover(census: _Census, generations: Sequence[int], first: int, last: int) -> Takeover | None:
+    final = census.shares_in(last)
+    candidates = np.flatnonzero(census.eligible & (final > MAJORITY))
+    since = np.full(candidates.size, last)
+    for snapshot in range(last - 1, max(first - 2, -1), -1):
+        since[(since == snapshot + 1) & (census.shares_in(snapshot)[candidates] > MAJORITY)] = snapshot
+    # What most trees held from the start, or before this target, has not taken over.
+    new = np.flatnonzero(since >= max(first, generations[0] == 0))
+    if not new.size:
+        return None
+    chosen = min(new, key=lambda at: (since[at], -census.sizes[candidates[at]], -final[candidates[at]]))
+    start = int(since[chosen])
+    after = generations[start - 1] if start else None
+    return Takeover(census.describe(candidates[chosen]), after, generations[start], generations[last])

@@ -1,6 +1,7 @@
 """Numbers as people read them, in pages, reports and the terminal."""
 
 import math
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 UNDEFINED = "–"
@@ -45,3 +46,7 @@ def ago(moment: datetime | float) -> str:
     if seconds > 7 * 86_400:
         return f"{moment.day} {moment:%b %Y}"
     return "just now" if seconds < 90 else f"{duration(seconds)} ago"
+
+
+def in_series(words: Sequence[str], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

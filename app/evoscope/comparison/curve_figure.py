@@ -34,7 +34,7 @@ def curve_figure(
     for place, curve in shown:
         estimate: Estimate = getattr(curve, centre)
         group = {"legendgroup": str(place)}
-        quiet = group | {"showlegend": False}
+        quiet: dict[str, Any] = group | {"showlegend": False}
         if interval and np.isfinite(estimate.low).any():
             behind += band(curve.x, estimate.low, estimate.high, curve.label, colour(place), **group)
         if singles and len(curve.tracks) > 1:

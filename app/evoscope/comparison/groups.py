@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy.orm import Session
@@ -69,7 +69,14 @@ def _short_labels(configurations: Sequence[Configuration]) -> dict[int, str]:
     swept = {each.id: ", ".join(setting_phrases(each.swept)) for each in configurations}
     if all(swept.values()) and len(set(swept.values())) == len(swept) > 1:
         return {key: words[0].upper() + words[1:] for key, words in swept.items()}
-    return {each.id: each.algorithm_label for each in configurations}
+    labels = distinct([each.algorithm_label for each in configurations])
+    return {each.id: label for each, label in zip(configurations, labels, strict=True)}
+
+
+def on_their_own(groups: Sequence[Group]) -> list[Group]:
+    """One problem's groups, named and coloured as if there were no others."""
+    labels = list(_short_labels([group.configuration for group in groups]).values())
+    return [replace(group, label=labels[place], place=place) for place, group in enumerate(groups)]
 
 
 def default_grouping(runs: Sequence[Run]) -> Grouping:
@@ -86,7 +93,8 @@ def picked_groups(runs: Sequence[Run], grouping: Grouping | None = None) -> list
     def label(run: Run) -> str:
         words = run.configuration.algorithm_label
         words = f"{run.configuration.problem_label} · {words}" if several_problems else words
-        return f"{words}, seed {run.seed} (run {run.id})" if alone else words
+        noun = "run" if run.fork_generation is None else "fork, run"
+        return f"{words}, seed {run.seed} ({noun} {run.id})" if alone else words
 
     labels = distinct([label(own[0]) for own in members.values()])
     return [

@@ -64,7 +64,13 @@ def distribution_figure(results: Results, terms: Terms, field: Literal["value", 
         # Plotly's own quartiles follow another convention than NumPy's, which the tables use.
         parts = ("lowerfence", "q1", "median", "q3", "upperfence")
         quartiles = np.quantile(values, [[0], [0.25], [0.5], [0.75], [1]]).tolist()
-        box = {"type": "box", "orientation": "h", "y": [row], "hoverinfo": "skip", "meta": {"csv": False}}
+        box: Trace = {
+            "type": "box",
+            "orientation": "h",
+            "y": [row],
+            "hoverinfo": "skip",
+            "meta": {"csv": False},
+        }
         box |= {"line": {"color": colour(group.place), "width": 1.5}, "width": 0.55}
         traces.append(
             box
@@ -126,7 +132,7 @@ def sweep_figure(results: Results, terms: Terms, setting: str, centre: Centre) -
     traces = []
     for place, (label, points) in enumerate(lines.items()):
         points = sorted(points, key=lambda point: point[0]) if numeric else points
-        x = [v if numeric else text(v if isinstance(v, str) else json.dumps(v)) for v, _ in points]
+        x: list[Any] = [v if numeric else text(v if isinstance(v, str) else json.dumps(v)) for v, _ in points]
         middle, low, high = ([getattr(d, centre + end) for _, d in points] for end in ("", "_low", "_high"))
         own_traces = [
             *band([], low, high, label, colour(place), legendgroup=label),

@@ -9,7 +9,7 @@ from evoscope.comparison.groups import Group, generations_differ, objectives
 from evoscope.comparison.outcomes import Outcome, Terms
 from evoscope.comparison.view import UNITS
 from evoscope.storage.models import UNFINISHED
-from evoscope.wording import counted, number, score
+from evoscope.wording import counted, in_series, number, score
 from evoscope_engine.measures import MEASURES
 from evoscope_engine.statistics import ranks
 from evoscope_engine.statistics.location import Numbers
@@ -159,4 +159,4 @@ def _listed(labels: Sequence[str]) -> str:
     named = [f"“{label}”" for label in labels]
     if len(named) > MAX_NAMED:
         named[MAX_NAMED - 1 :] = [f"{len(named) - MAX_NAMED + 1} others"]
-    return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    return in_series(named)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 
 from evoscope.accounts import access
 from evoscope.comparison import groups
 from evoscope.comparison.view import Blank, View
 from evoscope.experiments.spec import MAX_CONFIGURATIONS
+from evoscope.publishing.bundle import Order
 from evoscope.schema import Id
 from evoscope.storage.models import Run
 from evoscope.web.dependencies import DbSession, VisibleExperiment, Visitor
@@ -59,3 +60,10 @@ def _picked_groups(runs: PickedRuns, group: ChosenGrouping = None) -> list[group
 
 ExperimentGroups = Annotated[list[groups.Group], Depends(_experiment_groups)]
 PickedGroups = Annotated[list[groups.Group], Depends(_picked_groups)]
+
+
+def _order(request: Request, experiment: VisibleExperiment, part: ChosenPart, view: ChosenView) -> Order:
+    return Order(experiment.id, part.problem, part.configuration or (), view, "x" not in request.query_params)
+
+
+ChosenOrder = Annotated[Order, Depends(_order)]

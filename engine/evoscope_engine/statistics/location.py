@@ -43,7 +43,7 @@ def median_interval(values: Numbers) -> Estimate:
     outside = np.array([np.sum(bdtr(np.arange(n), n, 0.5) <= TAIL) for n in sizes], dtype=int)[of_column]
 
     def at(places: NDArray[np.int64]) -> Numbers:
-        return np.take_along_axis(ordered, places[None], axis=0)[0]
+        return np.take_along_axis(ordered, places[None], axis=0).reshape(-1)
 
     median = at((count - 1) // 2) / 2 + at(count // 2) / 2
     return Estimate(median, at(outside - 1), at(np.where(outside, count - outside, -1)))

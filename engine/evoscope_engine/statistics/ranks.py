@@ -84,4 +84,5 @@ def _mann_whitney(first: Numbers, second: Numbers) -> tuple[float, float]:
 
 @lru_cache(maxsize=1024)
 def _smallest_p(first: int, second: int) -> float:
-    return _mann_whitney(-1.0 - np.arange(first), np.arange(second, dtype=np.float64))[1]
+    values = np.arange(first + second, dtype=np.float64)
+    return _mann_whitney(values[:first], values[first:])[1]

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from evoscope.comparison import groups as grouping
 from evoscope.comparison.charts import MAX_DRAWN, MAX_SINGLES, Chart, curve_charts
 from evoscope.comparison.sections import Section, sections_of
-from evoscope.comparison.view import UNITS, View
+from evoscope.comparison.view import View
 from evoscope.storage.models import UNFINISHED
 from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.rendering import render
@@ -41,7 +41,6 @@ def _comparison(
         "measures": {
             name: MEASURES[name].title for name in [*grouping.offered_measures(groups), view.metric]
         },
-        "units": UNITS,
         "max_drawn": MAX_DRAWN,
         "max_singles": MAX_SINGLES,
     }
@@ -64,7 +63,9 @@ def compare_tab(
         base = f"/experiments/{experiment.id}"
         return _source(request, base, chart, problem=problem, configuration=part.configuration)
 
-    context = _comparison(request, session, groups, view) | {"problems": problems, "problem": problem}
+    context = _comparison(request, session, groups, view)
+    shown = asdict(context["view"]) | {"problem": problem, "configuration": part.configuration}
+    context |= {"problems": problems, "problem": problem, "publish_query": shown}
     return render_experiment(
         request, "experiment/compare.html", session, experiment, source=source, **context
     )

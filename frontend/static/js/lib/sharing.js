@@ -62,6 +62,10 @@ delegate("answered", '[data-method="DELETE"]', (button) => {
 });
 
 delegate("click", "[data-copies]", async (button) => {
-  await navigator.clipboard.writeText(one("input", button.parentElement).value);
+  const source = button.dataset.copies
+    ? one(`#${button.dataset.copies}`)
+    : one("input", button.parentElement);
+  if (!navigator.clipboard) return getSelection().selectAllChildren(source);
+  await navigator.clipboard.writeText(source.value ?? source.textContent);
   button.textContent = "Copied";
 });

@@ -1,0 +1,1 @@
+"""What a paper needs of an experiment: its numbers, table, methods and the file that reruns it."""

@@ -175,8 +175,10 @@ def test_a_new_password_needs_the_old_and_ends_other_sessions_and_links(home):
 
 def test_a_sign_in_link_replaces_a_forgotten_password_once(home):
     _, person = join(home, "forgetful")
-    astray, link = (home.call("POST", f"/people/{person}/sign-in-link")["url"] for _ in range(2))
-    assert browser_at(home).get(astray).status_code == 401
+    astray, stranger = home.call("POST", f"/people/{person}/sign-in-link")["url"], browser_at(home)
+    stranger.get(astray)
+    link = home.call("POST", f"/people/{person}/sign-in-link")["url"]
+    assert not signed_in(stranger) and stranger.get(astray).status_code == 401
     preview, browser = browser_at(home), browser_at(home)
     preview.get(link)
     assert browser.get(link).headers["location"] == "/account"

@@ -19,6 +19,8 @@ LIFETIMES = {
     TokenKind.BROWSER: 365 * DAY,
 }
 PRESET_LABEL = "EVOSCOPE_TOKEN"
+# The label of a session that began with a sign-in link.
+BY_LINK = "by link"
 
 
 def _digest(secret: str) -> str:

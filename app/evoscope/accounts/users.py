@@ -126,5 +126,8 @@ def sign_in_link(session: Session, user: User) -> tuple[Token, str]:
     if user.disabled:
         raise Conflict(f"The account of {user.name} is disabled. Enable it first.")
     tokens.withdraw(session, user, TokenKind.SIGN_IN)
+    if user.password_hash:
+        opened = delete(Token).filter_by(user_id=user.id, kind=TokenKind.SESSION, label=tokens.BY_LINK)
+        session.execute(opened)
     log.info("sign-in link made", extra={"account": user.id})
     return tokens.issue(session, user, TokenKind.SIGN_IN)

@@ -16,7 +16,6 @@ from evoscope.web.urls import absolute_url, url
 
 Cookie = Literal["session", "links", "browser"]
 MAX_LINKS = 10
-_BY_LINK = "by link"
 
 
 def _cookie_name(request: Request, cookie: Cookie) -> str:
@@ -56,7 +55,7 @@ def start_session(
 ) -> None:
     for earlier in filter(None, [current_session(request, session), known_browser(request, session)]):
         session.execute(delete(Token).where(Token.id == earlier.id))
-    secret = tokens.issue(session, user, TokenKind.SESSION, label=_BY_LINK if by_link else "")[1]
+    secret = tokens.issue(session, user, TokenKind.SESSION, label=tokens.BY_LINK if by_link else "")[1]
     write_cookie(request, response, "session", secret)
     write_cookie(request, response, "browser", tokens.issue(session, user, TokenKind.BROWSER)[1])
 
@@ -73,7 +72,7 @@ def must_confirm_password(request: Request, session: Session, user: User) -> boo
     current = current_session(request, session)
     recovering = (
         current is not None
-        and (current.user_id, current.label) == (user.id, _BY_LINK)
+        and (current.user_id, current.label) == (user.id, tokens.BY_LINK)
         and time.time() < current.created_at + tokens.LIFETIMES[TokenKind.SIGN_IN]
     )
     return bool(user.password_hash) and not recovering

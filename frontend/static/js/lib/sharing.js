@@ -49,6 +49,9 @@ delegate("answered", "[data-reveals]", (source, event) => {
   shown.dataset.token = event.detail.id;
   // Browsers offer the clipboard only over HTTPS and on localhost.
   Object.assign(one("[data-copies]", shown), { textContent: "Copy", hidden: !navigator.clipboard });
+  one("[data-local]", shown).hidden = !/^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])[:/]/.test(
+    event.detail.url,
+  );
   const field = one("input", shown);
   field.value = event.detail.url ?? event.detail.secret;
   field.focus();

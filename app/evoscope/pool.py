@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 PROCESSES = 2
 MAX_CALLERS = 12
-SECONDS_PER_CALL = 180
+SECONDS_PER_CALL = 300
 
 
 def _serve(connection: Connection) -> None:

@@ -232,9 +232,8 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_jobs_configuration_id"), ["configuration_id"], unique=False)
-        batch_op.create_index(
-            batch_op.f("ix_jobs_experiment_id_changed_at"), ["experiment_id", "changed_at"], unique=False
-        )
+        batch_op.create_index(batch_op.f("ix_jobs_experiment_id"), ["experiment_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_jobs_changed_at"), ["changed_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_parent_id"), ["parent_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_jobs_state_owner_id_turn_id"), ["state", "owner_id", "turn", "id"], unique=False

@@ -2,29 +2,23 @@
 
 import bisect
 import re
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from evoscope.experiments.views import ExperimentView, RunView, run_view
+from evoscope.errors import NotFound
+from evoscope.experiments.views import run_view
+from evoscope.figures.export import strict_json
 from evoscope.storage import series
 from evoscope.storage.database import DatabaseNow
-from evoscope.storage.models import UNFINISHED, Run, State
+from evoscope.storage.models import UNFINISHED, Job, Run
 from evoscope_engine.errors import InputError
 
-RUNS_PER_POLL = 10
-# Rows are stamped before they commit, so polls overlap, and now and then look at everything.
-OVERLAP_SECONDS = 3
-FULL_SCAN_SECONDS = 10
-
-
-class Event(NamedTuple):
-    name: str
-    data: Any
-    id: str | None = None
+# A job's epoch and progress, then a run's generation. It only ever grows.
+Stamp = tuple[int, float, int]
+RECENT_SECONDS = 3
 
 
 @dataclass
@@ -69,77 +63,51 @@ class Cursor:
         self.complete[start:stop] = [(first, last)]
 
 
-class RunFeed:
-    """Follows some runs. `ended` becomes true once all of them have ended and been sent in full."""
+@dataclass(frozen=True)
+class Update:
+    """A run's news as JSON. In `series` the whole population comes last."""
 
-    def __init__(self, which: ColumnElement[bool], cursor: Cursor) -> None:
-        self.which = which
-        self.cursor = cursor
-        self.sent: dict[int, tuple[State, int | None]] = {}
-        self.backlog: list[int] = []
-        self.open: set[int] = set()
-        self.polled_at = self.scanned_at = 0.0
-        self.ended = False
-
-    @property
-    def behind(self) -> bool:
-        return bool(self.backlog) or not self.open
-
-    def poll(self, session: Session) -> list[Event]:
-        if not self.backlog:
-            self._scan(session)
-        batch, self.backlog = self.backlog[:RUNS_PER_POLL], self.backlog[RUNS_PER_POLL:]
-        runs = session.scalars(select(Run).where(Run.id.in_(batch)).order_by(Run.id)).all() if batch else []
-        return [event for run in runs for event in self._news(session, run)]
-
-    def _scan(self, session: Session) -> None:
-        now = session.execute(select(DatabaseNow())).scalar_one()
-        query = select(Run.id, Run.state, Run.generation).where(self.which).order_by(Run.id)
-        full = not self.open or now > self.scanned_at + FULL_SCAN_SECONDS
-        if not full:
-            query = query.where(Run.changed_at > self.polled_at - OVERLAP_SECONDS)
-        rows = [row for row in session.execute(query) if not self.cursor.is_complete(row.id)]
-        if full:
-            self.open, self.scanned_at, self.ended = {row.id for row in rows}, now, not rows
-        self.polled_at = now
-        self.backlog = [row.id for row in rows if self.sent.get(row.id) != (row.state, row.generation)]
-
-    def _news(self, session: Session, run: Run) -> list[Event]:
-        events = []
-        after = self.cursor.generations.get(run.id, -1)
-        if run.generation is not None and run.generation > after:
-            # The whole population comes last and moves the cursor, so a resumed stream misses no layer.
-            for part in [*series.layers_of(session, run.id), series.WHOLE]:
-                columns = series.read(session, run.id, part, after)
-                stored = columns["generation"] <= run.generation
-                if part == series.WHOLE:
-                    self.cursor.generations[run.id] = run.generation
-                if stored.any():
-                    lists = series.as_lists({name: values[stored] for name, values in columns.items()})
-                    data = {
-                        "run_id": run.id,
-                        "layer": None if part == series.WHOLE else part,
-                        "series": lists,
-                    }
-                    events.append(Event("series", data, str(self.cursor)))
-        self.sent[run.id] = (run.state, run.generation)
-        if run.state not in UNFINISHED:
-            self.cursor.mark_complete(run.id)
-            self.open.discard(run.id)
-        return [*events, Event("state", run_view(run), str(self.cursor))]
+    stamp: Stamp
+    series: list[str]
+    state: str
+    ended: bool
 
 
-class SummaryFeed:
-    """Only the state of one run or experiment, whenever it changes: all that a page needs."""
+def _stamp(epoch: int, progress: float, generation: int | None) -> Stamp:
+    return epoch, progress, -1 if generation is None else generation
 
-    behind = False
 
-    def __init__(self, read: Callable[[Session], RunView | ExperimentView]) -> None:
-        self.read = read
-        self.last: RunView | ExperimentView | None = None
-        self.ended = False
+def stamps(session: Session, which: ColumnElement[bool]) -> dict[int, dict[int, Stamp]]:
+    """By experiment and job."""
+    found: dict[int, dict[int, Stamp]] = defaultdict(dict)
+    query = select(Job.experiment_id, Job.id, Job.epoch, Job.progress, Job.__table__.c.generation)
+    for experiment_id, job_id, epoch, progress, generation in session.execute(
+        query.where(which, Job.trashed_at.is_(None))
+    ):
+        found[experiment_id][job_id] = _stamp(epoch, progress, generation)
+    return dict(found)
 
-    def poll(self, session: Session) -> list[Event]:
-        before, self.last = self.last, self.read(session)
-        self.ended = self.last.state not in UNFINISHED
-        return [] if self.last == before else [Event("state", self.last)]
+
+def recent_stamps(session: Session) -> dict[int, dict[int, Stamp]]:
+    # A subquery is evaluated once, which lets PostgreSQL use the index.
+    return stamps(session, Job.changed_at > select(DatabaseNow() - RECENT_SECONDS).scalar_subquery())
+
+
+def read_update(session: Session, run_id: int, after: int | None) -> Update:
+    """The run's state and, unless `after` is None, its generations past that one."""
+    run = session.get(Run, run_id)
+    if run is None:
+        raise NotFound
+    news = []
+    if after is not None and run.generation is not None and run.generation > after:
+        layers = series.layers_of(session, run.id) if "mean_age" in (run.latest or ()) else []
+        for part in [*layers, series.WHOLE]:
+            columns = series.read(session, run.id, part, after)
+            # A batch may have landed since the run was read; it belongs to the next update.
+            stored = columns["generation"] <= run.generation
+            if stored.any():
+                lists = series.as_lists({name: values[stored] for name, values in columns.items()})
+                layer = None if part == series.WHOLE else part
+                news.append(strict_json({"run_id": run.id, "layer": layer, "series": lists}).decode())
+    stamp = _stamp(run.epoch, run.progress, run.generation)
+    return Update(stamp, news, run_view(run).model_dump_json(), run.state not in UNFINISHED)

@@ -102,7 +102,7 @@ def run_figure(session: Session, run: Run, name: str) -> Figure:
         # R² does not belong on an axis of negative errors.
         shown = [m for m in chart.measures if m in whole and not (m == "test_r2" and on_error)]
         traces = [
-            line(*measured(run, whole, measure), MEASURES[measure].title, colour(place), 1.6)
+            _curve(run, whole, measure, None, MEASURES[measure].title, colour(place), 1.6)
             for place, measure in enumerate(shown)
             if np.isfinite(whole[measure]).any()
         ]
@@ -118,19 +118,18 @@ def run_figure(session: Session, run: Run, name: str) -> Figure:
     return drawn
 
 
+def _curve(run: Run, columns: Columns, measure: str, layer: int | None, *style: Any) -> Trace:
+    """`meta` tells a live page which series continues the line."""
+    return line(*measured(run, columns, measure), *style, meta={"measure": measure, "layer": layer})
+
+
 def _layer_lines(session: Session, run: Run, measure: str) -> list[Trace]:
-    traces = [
-        line(
-            *measured(run, series.read(session, run.id, layer), measure),
-            f"Layer {layer}",
-            colour(layer),
-            1.2,
-            dash(layer),
-        )
-        for layer in series.layers_of(session, run.id)
-    ]
+    traces = []
+    for layer in series.layers_of(session, run.id):
+        style = f"Layer {layer}", colour(layer), 1.2, dash(layer)
+        traces.append(_curve(run, series.read(session, run.id, layer), measure, layer, *style))
     if measure.endswith("_similarity"):
-        traces.append(line(*measured(run, series.read(session, run.id), measure), "All layers", NEUTRAL, 2))
+        traces.append(_curve(run, series.read(session, run.id), measure, None, "All layers", NEUTRAL, 2))
     return traces
 
 

@@ -12,7 +12,7 @@ from evoscope.accounts.quotas import storage_refusal
 from evoscope.jobs import control, tickets
 from evoscope.settings import Settings
 from evoscope.storage.database import DatabaseNow
-from evoscope.storage.models import Job, State, User
+from evoscope.storage.models import Checkpoint, Job, State, User
 from evoscope_engine.version import ENGINE_VERSION, processor
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def claim(session: Session, settings: Settings, worker_id: str, job_id: int, tic
     if job is None:
         return None
     lease = Lease(job.id, job.experiment_id, job.epoch)
-    if job.engine_version not in (None, ENGINE_VERSION) and job.progress > 0:
+    if job.engine_version not in (None, ENGINE_VERSION) and session.get(Checkpoint, job.id):
         notice = (
             f"Paused: it began on engine {job.engine_version} and the next worker has {ENGINE_VERSION},"
             " so it may end differently from an uninterrupted run. Resume it to go on all the same."

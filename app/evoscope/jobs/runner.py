@@ -54,16 +54,18 @@ class Runner:
 
     def _work(self, lease: Lease, task: Task) -> None:
         began = saved = checked = time.monotonic()
-        # The first step is written at once, so that a new run shows immediately.
-        due = began
+        # A new job's first step is written at once, so that it shows immediately.
+        due = began if task.progress == 0 else began + BATCH_SECONDS
 
         def interrupted() -> bool:
             nonlocal checked
-            if time.monotonic() > checked + 2 * BATCH_SECONDS:
-                with self.database() as session:
-                    if not lease.is_held(session):
-                        raise LeaseLost
-                checked = time.monotonic()
+            # A short step is always finished.
+            if time.monotonic() < checked + 2 * BATCH_SECONDS:
+                return False
+            with self.database() as session:
+                if not lease.is_held(session):
+                    raise LeaseLost
+            checked = time.monotonic()
             return self.stopping.is_set()
 
         while True:

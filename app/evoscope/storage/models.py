@@ -177,7 +177,6 @@ class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "state", "owner_id", "turn", "id"),
-        Index(None, "experiment_id", "changed_at"),
         NEVER_REUSE_IDS,
     )
     __mapper_args__ = {"polymorphic_on": "kind"}
@@ -185,7 +184,7 @@ class Job(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    experiment_id: Mapped[int] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"))
+    experiment_id: Mapped[int] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     epoch: Mapped[int] = mapped_column(default=0)
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -204,7 +203,7 @@ class Job(Base):
     busy_seconds: Mapped[float] = mapped_column(default=0.0)
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     created_at: Mapped[float] = mapped_column(default=time.time)
-    changed_at: Mapped[float] = mapped_column(default=0.0)
+    changed_at: Mapped[float] = mapped_column(default=0.0, index=True)
     trashed_at: Mapped[float | None] = mapped_column(index=True)
 
     experiment: Mapped[Experiment] = relationship()

@@ -16,6 +16,7 @@ from evoscope.resources import plotly_folder, resource_folder
 from evoscope.settings import Settings
 from evoscope.storage.database import MAX_CONNECTIONS, Database
 from evoscope.web import api, pages
+from evoscope.web.audience import Audience
 from evoscope.web.failures import Failure, handle_failures
 from evoscope.web.metrics import RequestMetrics
 from evoscope.web.middleware import Gate
@@ -47,6 +48,7 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
     app.state.database = database
     app.state.connections = anyio.Semaphore(MAX_CONNECTIONS)
     app.state.metrics = RequestMetrics()
+    app.state.audience = Audience()
     app.state.stopping = lambda: False
     app.add_middleware(Gate, root_path=root_path)
     handle_failures(app)

@@ -23,4 +23,6 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
         visitor=getattr(request.state, "visitor", None) if status < 400 else None,
         **context,
     )
-    return HTMLResponse(page, status)
+    return HTMLResponse(
+        page, status, {"X-Refresh-After": f"{request.app.state.audience.refresh_seconds:.1f}"}
+    )

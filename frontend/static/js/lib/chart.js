@@ -8,6 +8,7 @@ import { paced } from "./live.js";
 import { isDark } from "./theme.js";
 
 const POINTS_PER_LINE = 1500;
+const RECENT_UPDATES = 50;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
 
 let plotlyLoaded = "Plotly" in window ? Promise.resolve() : null;
@@ -62,7 +63,9 @@ class Chart extends HTMLElement {
   zoom = null;
   visible = false;
   stale = true;
+  updates = [];
   fetchSoon = paced(() => this.load());
+  extendSoon = paced(async () => this.applyUpdates() && this.draw());
 
   connectedCallback() {
     if (this.contains(this.plot)) return;
@@ -109,6 +112,30 @@ class Chart extends HTMLElement {
     if (this.visible || !this.figure) this.fetchSoon();
   }
 
+  /** Take a `series` event. It is kept for a while, as a figure on its way may be older. */
+  extend(update) {
+    this.updates = [...this.updates.slice(-RECENT_UPDATES), update];
+    if (!this.figure) this.reload();
+    else if (this.visible) this.extendSoon();
+  }
+
+  applyUpdates() {
+    let grown = false;
+    for (const trace of this.figure.data.filter(({ meta }) => meta?.measure)) {
+      for (const { series } of this.updates.filter(({ layer }) => layer === trace.meta.layer)) {
+        const values = series[trace.meta.measure] ?? [];
+        const places = [...values.keys()].filter(
+          (at) => values[at] !== null && series.generation[at] > trace.x.at(-1),
+        );
+        // New arrays, or Plotly would not notice the change.
+        trace.x = [...trace.x, ...places.map((at) => series.generation[at])];
+        trace.y = [...trace.y, ...places.map((at) => values[at])];
+        grown ||= places.length > 0;
+      }
+    }
+    return grown;
+  }
+
   async load() {
     this.stale = false;
     const source = this.getAttribute("src");
@@ -127,6 +154,7 @@ class Chart extends HTMLElement {
         return this.say("empty", figure.layout.meta?.empty ?? "Nothing has been measured yet.");
       this.csv.href = embedded ? "#" : withQuery(source, { format: "csv" });
       this.figure = figure;
+      this.applyUpdates();
       await this.draw();
       this.setAttribute("state", "ready");
     } catch (error) {

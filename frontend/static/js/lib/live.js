@@ -1,12 +1,13 @@
 // Keeping a page current. On news from its one event stream (`data-events`) or timer (`data-poll`), the page
-// is fetched again and its `data-region`s are patched, and `live` charts reload.
+// is fetched again and its `data-region`s are patched, and `live` charts reload. In between, `series`
+// events extend a run's curves.
 import { withQuery } from "./api.js";
 import { all, one } from "./dom.js";
 
 const ENDED = ["finished", "cancelled", "failed"];
 
 /** Calls never overlap or pile up, and rest for as long as they took, so a slow server is asked less often. */
-export function paced(work, restMilliseconds = 250) {
+export function paced(work, rest = () => 250) {
   let running = false;
   let again = false;
   const loop = async () => {
@@ -15,7 +16,7 @@ export function paced(work, restMilliseconds = 250) {
       again = false;
       const started = performance.now();
       await work().catch(console.warn);
-      await new Promise((wake) => setTimeout(wake, Math.max(restMilliseconds, performance.now() - started)));
+      await new Promise((wake) => setTimeout(wake, Math.max(rest(), performance.now() - started)));
     } while (again);
     running = false;
   };
@@ -59,12 +60,15 @@ function patch(old, fresh) {
 }
 
 let latestRefresh = 0;
+// The more pages are open, the longer the server asks each to rest.
+let restMilliseconds = 400;
 
 /** Fetch this page, at its current address, and patch its regions. */
 export async function refreshRegions() {
   const refresh = ++latestRefresh;
   const response = await fetch(location.href, { headers: { Accept: "text/html" } });
   if (response.redirected || [401, 403, 404].includes(response.status)) return location.reload();
+  restMilliseconds = 1000 * Number(response.headers.get("X-Refresh-After") ?? 1);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (refresh !== latestRefresh) return;
   for (const region of all("[data-region]")) {
@@ -79,14 +83,27 @@ export function showView(parameters, address = location.href) {
   return refreshRegions();
 }
 
-const refreshSoon = paced(refreshRegions, 400);
+async function refreshAll() {
+  for (const chart of all("evo-chart[live]")) chart.reload();
+  await refreshRegions();
+}
+
+const refreshSoon = paced(refreshAll, () => restMilliseconds);
 
 function listen(address) {
   const events = new EventSource(address);
+  let lastState;
+  events.addEventListener("series", (event) => {
+    const update = JSON.parse(event.data);
+    for (const chart of all("evo-chart[live]")) chart.extend(update);
+  });
   events.addEventListener("state", (event) => {
-    if (ENDED.includes(JSON.parse(event.data).state)) events.close();
-    refreshSoon();
-    for (const chart of all("evo-chart[live]")) chart.reload();
+    const { state } = JSON.parse(event.data);
+    if (ENDED.includes(state)) events.close();
+    // A change of state does not wait for its turn.
+    if (lastState && state !== lastState) refreshAll().catch(console.warn);
+    else refreshSoon();
+    lastState = state;
   });
   // Browsers retry a lost connection, but not one that a proxy or a busy server refused.
   events.addEventListener("error", () => {

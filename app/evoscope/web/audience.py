@@ -1,0 +1,50 @@
+"""Keeping the cost of live viewers bounded, however many there are."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
+
+PAGE_REFRESHES_PER_SECOND = 3
+
+
+class Audience:
+    """The event streams that one web process has open."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._answers: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
+
+    @property
+    def refresh_seconds(self) -> float:
+        """How long a live page should rest between fetching itself and its figures."""
+        return max(0.5, self.size / PAGE_REFRESHES_PER_SECOND)
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        self.size += 1
+        try:
+            yield
+        finally:
+            self.size -= 1
+            if not self.size:
+                self._answers.clear()
+
+    async def shared(
+        self, key: Hashable, seconds: float, ask: Callable[[], Coroutine[Any, Any, Answer]]
+    ) -> Answer:
+        """Streams that ask the same within `seconds` get one answer between them."""
+        now = time.monotonic()
+
+        def fresh(expiry: float, task: asyncio.Task[Any]) -> bool:
+            return now < expiry or not task.done()
+
+        if key not in self._answers or not fresh(*self._answers[key]):
+            self._answers = {other: entry for other, entry in self._answers.items() if fresh(*entry)}
+            self._answers[key] = now + seconds, asyncio.create_task(ask())
+        # One viewer's leaving must not cancel the others' answer.
+        answer: Answer = await asyncio.shield(self._answers[key][1])
+        return answer

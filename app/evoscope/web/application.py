@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
 import anyio
 from fastapi import APIRouter, FastAPI
@@ -38,7 +39,6 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
         title="Evoscope",
         summary="Genetic programming for symbolic regression, with a live view inside the population.",
         version=__version__,
-        max_body_size=MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -53,10 +53,14 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
     app.add_middleware(Gate, root_path=root_path)
     handle_failures(app)
 
+    # The body limit is set on routers: the application's own would answer outside the gate, in plain text.
+    failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 503: {"model": Failure}}
     for router in routers(api):
-        app.include_router(router, prefix=API, responses={"4XX": {"model": Failure}, 503: {"model": Failure}})
+        app.include_router(router, prefix=API, responses=failures, max_body_size=MAX_BODY_BYTES)
     for router in routers(pages):
-        app.include_router(router, include_in_schema=False, default_response_class=HTMLResponse)
+        app.include_router(
+            router, include_in_schema=False, default_response_class=HTMLResponse, max_body_size=MAX_BODY_BYTES
+        )
     app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"))
     app.mount("/plotly", StaticFiles(directory=plotly_folder()))
     return app

@@ -51,6 +51,7 @@ def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figur
     edges = [(node.parent, node) for node in nodes if node.parent]
     usual = PALETTE[0] if highlighted is None else NEUTRAL
     colours = [PALETTE[1] if place in (highlighted or ()) else usual for place in range(len(nodes))]
+    coloured = list(zip(nodes, colours, strict=True))
     traces: list[Trace] = [
         {
             "type": "scatter",
@@ -61,27 +62,8 @@ def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figur
             "hoverinfo": "skip",
             "meta": {"csv": False},
         },
-        {
-            "type": "scatter",
-            "mode": "markers+text",
-            "name": "node",
-            "x": [node.depth for node in nodes],
-            "y": [node.row for node in nodes],
-            "text": [text(node.label) for node in nodes],
-            "textposition": [_label_position(node) for node in nodes],
-            "textfont": {
-                "color": ["#FFFFFF" if node.label in _SIGNS.values() else None for node in nodes],
-                "size": 12,
-            },
-            "marker": {
-                "color": colours,
-                "size": [18 if node.label in _SIGNS.values() else 9 for node in nodes],
-                "opacity": 1,
-                "line": {"width": 0},
-            },
-            "cliponaxis": False,
-            "hoverinfo": "text",
-        },
+        _markers([pair for pair in coloured if pair[0].label in _SIGNS.values()], signs=True),
+        _markers([pair for pair in coloured if pair[0].label not in _SIGNS.values()], signs=False),
     ]
     rows, depth = sum(node.is_leaf for node in nodes), max(node.depth for node in nodes)
     longest = max(len(node.label) for node in nodes if node.is_leaf)
@@ -97,7 +79,20 @@ def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figur
     )
 
 
-def _label_position(node: _Node) -> str:
-    return (
-        "middle right" if node.is_leaf else "middle center" if node.label in _SIGNS.values() else "top center"
-    )
+def _markers(coloured: list[tuple[_Node, str]], signs: bool) -> Trace:
+    """A sign is written inside its marker; a name stands beside it, in the theme's colour."""
+    nodes = [node for node, _ in coloured]
+    beside = ["middle right" if node.is_leaf else "top center" for node in nodes]
+    return {
+        "type": "scatter",
+        "mode": "markers+text",
+        "name": "node",
+        "x": [node.depth for node in nodes],
+        "y": [node.row for node in nodes],
+        "text": [text(node.label) for node in nodes],
+        "textposition": "middle center" if signs else beside,
+        "textfont": {"size": 13, "color": "#FFFFFF"} if signs else {"size": 12},
+        "marker": {"color": [colour for _, colour in coloured], "size": 18 if signs else 9},
+        "cliponaxis": False,
+        "hoverinfo": "text",
+    }

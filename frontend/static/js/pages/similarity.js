@@ -9,7 +9,10 @@ const PANEL_PIXELS = 200;
 const button = one("#play");
 const generations = () => one("#slider").dataset.generations.split(",").map(Number);
 const place = () => Number(one("#slider").value);
-const showSoon = paced(() => showView({ generation: generations()[place()] }), 100);
+const showSoon = paced(
+  () => showView({ generation: generations()[place()] }),
+  () => 100,
+);
 
 let playing = null;
 

@@ -16,6 +16,7 @@ Colouring = Literal["quality", "layer"]
 MAX_INPUTS = 40
 MAX_COLUMNS = 1001
 LEGEND_CHARACTERS = 36
+_DOT_HOVER = "Individual %{text}<br>quality %{customdata[0]:.4~g}, %{customdata[1]} nodes<extra></extra>"
 
 
 def _colourbar(title: str, **more: Any) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def map_figure(places: PopulationMap, colouring: Colouring, picked: Mapping[str,
             "text": [str(member) for member in places.members[chosen]],
             "customdata": np.column_stack([quality, places.length])[chosen],
             "marker": {"size": 8, "opacity": 0.85, "line": {"width": 0.5, "color": "#8C8C8C"}, **marker},
-            "hovertemplate": "Individual %{text}<br>quality %{customdata[0]:.4~g}, %{customdata[1]} nodes<extra></extra>",
+            "hovertemplate": _DOT_HOVER,
         }
 
     by_layer = colouring == "layer" and places.layer is not None
@@ -130,7 +131,7 @@ def functions_figure(generations: Any, shares: Columns) -> Figure:
 
 
 def inputs_figure(generations: Any, shares: Columns, complete: bool) -> Figure:
-    """One row an input, blank where no tree has it. Unless `complete`, rows are limited and columns merged."""
+    """One row an input, blank where absent. Unless `complete`, rows are limited and columns merged."""
     names = list(shares) if complete else list(shares)[:MAX_INPUTS]
     if not names:
         return figure([], "Generation", "Input")

@@ -102,7 +102,7 @@ def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: 
     if changes and stop_reason:
         field = "settings.generations" if generation >= algorithm.generations else "settings"
         raise InputError(
-            f"This fork would end where it starts. {stop_reason} Raise that limit, or choose an earlier snapshot.",
+            f"This fork would end where it starts. {stop_reason} Raise that limit, or fork earlier.",
             field,
         )
 

@@ -56,7 +56,7 @@ def _columns(population: Population) -> dict[str, Any]:
 
 
 def _describe(columns: dict[str, Any], index: int, tree: Any) -> dict[str, Any]:
-    own = {name: None if values is None else values[index].item() for name, values in columns.items()}
+    own: dict[str, Any] = {name: None if values is None else values[index].item() for name, values in columns.items()}
     quality = own["quality"] if np.isfinite(own["quality"]) else None
     return own | {"quality": quality, "formula": formula_text(tree, 4)}
 

@@ -63,8 +63,8 @@ def _verdict(period: Period, diversity: Finding, progress: Finding, provisional:
         stall = progress.generation if progress.generation is not None else period.generation(-1)
         if collapsed and (diversity.generation or 0) <= stall + period.patience:
             return "premature", (
-                f"The population lost its diversity, and {stop}. Unless the data allow no better fit, it converged"
-                " too early: try weaker selection, a larger population or more mutation."
+                f"The population lost its diversity, and {stop}. Unless the data allow no better fit,"
+                " it converged too early: try weaker selection, a larger population or more mutation."
             )
         why = "" if diversity.status == "unknown" else ", although the population is diverse"
         why = ", long before the population lost its diversity" if collapsed else why

@@ -106,7 +106,7 @@ class Period:
 
 def periods_of(series: Mapping[str, Floats], circumstances: Circumstances) -> list[Period]:
     length = series["generation"].size
-    changes = np.flatnonzero(series["target_changed"][1:] == 1) + 1 if "target_changed" in series else []
+    changes = np.flatnonzero(series.get("target_changed", np.zeros(length))[1:] == 1) + 1
     return [
         Period(number, {name: values[a:b] for name, values in series.items()}, circumstances, b == length)
         for number, (a, b) in enumerate(pairwise([0, *changes, length]))

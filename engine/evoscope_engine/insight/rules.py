@@ -21,7 +21,7 @@ TEST_DROP, SMALL_TEST_DROP = 0.05, 0.01
 
 @dataclass(frozen=True)
 class Finding:
-    """`passed`: it happened, but did not last. The evidence lies in `series`, from `generation` to `until`."""
+    """`passed`: it happened, but did not last. The evidence is `series` from `generation` to `until`."""
 
     kind: Kind
     status: Status

@@ -113,8 +113,9 @@ class _Census:
 
     def describe(self, vertex: int) -> Subtree:
         size, end = int(self.sizes[vertex]), self.example[vertex] + 1
-        nodes = (values[end - size : end] for values in self.forest[:3])
-        tree = forest_to_json(Forest(*nodes, np.array([0, size])), self.inputs)[0]  # type: ignore[call-arg]
+        forest, nodes = self.forest, slice(end - size, end)
+        alone = Forest(forest.symbols[nodes], forest.values[nodes], forest.sizes[nodes], np.array([0, size]))
+        tree = forest_to_json(alone, self.inputs)[0]
         shares = [np.count_nonzero(held == vertex) for held in self.held] / self.trees
         return Subtree(formula_text(tree if self.numbers else self._shape(tree), 4), size, shares.tolist())
 
@@ -123,10 +124,11 @@ class _Census:
         letter = "c"
         while letter in self.inputs:
             letter += "c"
-        shape: Tree = fold(
-            tree, lambda _: {letter: 1.0}, lambda name, _: {name: 1.0}, lambda *node: list(node)
-        )  # type: ignore[arg-type,return-value]
-        return shape
+
+        def bare(name: str) -> Tree:
+            return {name: 1.0}
+
+        return fold(tree, lambda _: bare(letter), lambda name, _: bare(name), lambda *node: list(node))
 
 
 def _takeover(census: _Census, generations: Sequence[int], first: int, last: int) -> Takeover | None:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.figures.plots import PALETTE, Figure, colour, figure, line, mark, translucent
 from evoscope.figures.population import subtrees_figure
-from evoscope.figures.run import CHARTS, measured, run_figure
+from evoscope.figures.run import CHARTS, mark_events, measured, run_figure
 from evoscope.inside.forks import Relatives
 from evoscope.storage import series
 from evoscope.storage.models import Run
@@ -77,9 +77,11 @@ def _test_figure(session: Session, run: Run) -> Figure:
     # One wild model would flatten the rest of the curve.
     y_axis = {"range": [max(-1, np.nanmin(test, initial=0)) - 0.02, 1.02]}
     empty = {"empty": "No model has been scored on test rows."}
-    return figure(
+    drawn = figure(
         traces, "Generation", "Test R² of the best model", yaxis=y_axis, hovermode="x unified", meta=empty
     )
+    mark_events(drawn, run, columns)
+    return drawn
 
 
 def takeover_figure(history: SubtreeHistory, explanations: Sequence[Explanation]) -> Figure:

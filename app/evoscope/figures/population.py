@@ -44,6 +44,7 @@ def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
         "Individual",
         xaxis=axis,
         yaxis=axis | {"autorange": "reversed"},
+        meta={"generation": clustering.generation},
     )
     return caption(drawn, clustering.coverage.note)
 
@@ -93,6 +94,7 @@ def map_figure(places: PopulationMap, colouring: Colouring, picked: Mapping[str,
         yaxis=axis,
         hovermode="closest",
         showlegend=by_layer,
+        meta={"generation": places.generation},
     )
     return caption(drawn, places.coverage.note)
 

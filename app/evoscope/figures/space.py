@@ -13,7 +13,14 @@ PANEL_PIXELS = 230
 _UNIT_AXIS = {"range": [0, 1], "fixedrange": True, "showgrid": False, "mirror": True, "constrain": "domain"}
 # One fixed, logarithmic scale, so that any two pictures can be compared and a small island shows.
 _SHARES: dict[str, Any] = {
-    "colorscale": "Viridis",
+    # Viridis, fading out at the low end, so that stray pairs do not outshout the bulk on any background.
+    "colorscale": [
+        [0, "rgba(68,1,84,0.1)"],
+        [0.25, "rgba(59,82,139,0.5)"],
+        [0.5, "#21918C"],
+        [0.75, "#5EC962"],
+        [1, "#FDE725"],
+    ],
     "cmin": -5,
     "cmax": 0,
     "colorbar": {

@@ -1,7 +1,7 @@
 """Explaining a stored run, and counting the findings over an experiment's configurations."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from evoscope import pool
-from evoscope.experiments.listing import runs_of
+from evoscope.comparison.groups import Group
 from evoscope.inside.recent import Recent, stage
 from evoscope.inside.snapshots import subtree_history
 from evoscope.storage import blobs, series, snapshots
-from evoscope.storage.models import UNFINISHED, Configuration, Experiment, Run, State
+from evoscope.storage.models import UNFINISHED, Experiment, Run, State
 from evoscope.wording import counted
 from evoscope_engine.insight.explain import SERIES_READ, Explanation, Verdict, explain
 from evoscope_engine.insight.period import Circumstances
@@ -91,26 +91,22 @@ def in_brief(session: Session, run: Run) -> list[Explanation]:
     return _explanations.get(stage(run), lambda: _explain(session, run))
 
 
-def by_configuration(session: Session, experiment: Experiment) -> list[ConfigurationFindings]:
+def by_group(
+    session: Session, experiment: Experiment, groups: Sequence[Group]
+) -> list[ConfigurationFindings]:
     """Finished runs only, each on its last target: a run cut short would pass for one that never stalled."""
-    runs = defaultdict(list)
-    for run in session.scalars(runs_of(experiment)):
-        runs[run.configuration_id].append(run)
-    count = len(experiment.configurations)
-    return [_summarise(session, each, runs[each.id], count) for each in experiment.configurations]
+    return [_summarise(session, group, len(experiment.configurations)) for group in groups]
 
 
-def _summarise(
-    session: Session, configuration: Configuration, runs: Sequence[Run], configurations: int
-) -> ConfigurationFindings:
-    finished = [run for run in runs if run.state == State.FINISHED]
+def _summarise(session: Session, group: Group, configurations: int) -> ConfigurationFindings:
+    finished = [run for run in group.runs if run.state == State.FINISHED]
     longest = 1 + max((run.generation or 0 for run in finished), default=0)
     most = max(1, min(MAX_RUNS, MAX_GENERATIONS // longest) // configurations)
     read = [explained[-1] for run in finished[:most] if (explained := in_brief(session, run))]
     return ConfigurationFindings(
-        configuration_id=configuration.id,
-        label=configuration.label,
-        runs=len(runs),
+        configuration_id=group.configuration.id,
+        label=group.label,
+        runs=len(group.runs),
         finished=len(finished),
         read=len(read),
         verdicts=Counter(each.verdict for each in read),

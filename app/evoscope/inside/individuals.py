@@ -56,7 +56,9 @@ def _columns(population: Population) -> dict[str, Any]:
 
 
 def _describe(columns: dict[str, Any], index: int, tree: Any) -> dict[str, Any]:
-    own: dict[str, Any] = {name: None if values is None else values[index].item() for name, values in columns.items()}
+    own: dict[str, Any] = {
+        name: None if values is None else values[index].item() for name, values in columns.items()
+    }
     quality = own["quality"] if np.isfinite(own["quality"]) else None
     return own | {"quality": quality, "formula": formula_text(tree, 4)}
 
@@ -74,10 +76,10 @@ def list_individuals(
 
 
 def compare(population: Population, first: int | None, second: int | None, numbers: bool, rows: int) -> Pair:
-    """By default, the best individual and the median one."""
+    """By default, the best individual and the one a tenth of the way down."""
     ranking = population.individuals.best_first()
     first = int(ranking[0]) if first is None else first
-    second = int(ranking[ranking.size // 2]) if second is None else second
+    second = int(ranking[ranking.size // 10]) if second is None else second
     if max(first, second) >= len(population):
         raise NotFound(f"This snapshot's individuals are numbered 0 to {len(population) - 1}.")
     both, columns = population.take([first, second]), _columns(population)

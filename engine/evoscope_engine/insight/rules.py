@@ -68,7 +68,7 @@ def collapse(period: Period) -> Finding:
     lasting = [measure for measure in onsets if last[measure] >= COLLAPSE[measure][1]]
     measure = min(lasting or onsets, key=onsets.__getitem__)
     onset, mean = onsets[measure], means[measure]
-    start = period.generation(onset)
+    start, series, release = period.generation(onset), f"{measure}_similarity", COLLAPSE[measure][1]
     meaning = "share half their nodes or more" if measure == "genotypic" else "give nearly the same outputs"
     text = (
         f"Two trees picked at random came to {meaning}: {measure} similarity averaged {mean[onset]:.2f}"
@@ -79,12 +79,13 @@ def collapse(period: Period) -> Finding:
     title = f"Diversity collapsed at generation {start:,}"
     until = period.generation(-1)
     if not lasting:
-        until = period.generation(int(np.flatnonzero(mean >= COLLAPSE[measure][1])[-1]) + 1)
+        until = period.generation(int(np.flatnonzero(mean >= release)[-1]) + 1)
         title += f", and had recovered by {until:,}"
-    elif onset == 0 and period.number:
+    elif period.number and onset < period.circumstances.window and period.values(series)[0] >= release:
+        start = period.generation(0)
         title = f"Diversity was already low when the target changed at generation {start:,}"
     text += f" In the last generations, {ending}."
-    return Finding("collapse", status, title, text, start, until, f"{measure}_similarity", evidence)
+    return Finding("collapse", status, title, text, start, until, series, evidence)
 
 
 def progress(period: Period) -> Finding:
@@ -160,7 +161,7 @@ def overfitting(period: Period) -> Finding:
 
 def takeover(period: Period, history: SubtreeHistory) -> Finding:
     first, end = period.generation(0), period.generation(-1)
-    seen = [generation for generation in history.generations if max(first, 1) <= generation <= end]
+    seen = [generation for generation in history.generations if first < generation <= end]
     if not seen:
         return Finding(
             "takeover", "unknown", "Takeover cannot be judged", "No snapshot shows an evolved population."

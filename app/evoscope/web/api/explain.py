@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from evoscope.comparison.groups import experiment_groups
 from evoscope.experiments.views import RunView, run_view
 from evoscope.figures import explain as figures
 from evoscope.inside import findings, forks, snapshots
@@ -39,7 +40,7 @@ def draw_evidence(
 @router.get("/experiments/{experiment_id}/findings")
 def tally_findings(experiment: VisibleExperiment, session: DbSession) -> Page[findings.ConfigurationFindings]:
     """For each configuration: in how many finished runs each thing happened, and the median generation."""
-    tallies = findings.by_configuration(session, experiment)
+    tallies = findings.by_group(session, experiment, experiment_groups(session, experiment))
     return Page(items=tallies, total=len(tallies))
 
 

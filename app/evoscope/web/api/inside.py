@@ -137,7 +137,7 @@ def read_pair(
     second: Index = None,
     numbers: Numbers = True,
 ) -> individuals.Pair:
-    """Two individuals and their largest common forest; by default the best and the median one."""
+    """Two individuals and their largest common forest; by default the best and a good one."""
     choice = first, second, numbers, snapshots.training_rows(run)
     return snapshots.analyse(session, run, generation, individuals.compare, *choice)
 

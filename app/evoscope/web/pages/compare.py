@@ -9,6 +9,7 @@ from evoscope.comparison import groups as grouping
 from evoscope.comparison.charts import MAX_DRAWN, MAX_SINGLES, Chart, curve_charts
 from evoscope.comparison.sections import Section, sections_of
 from evoscope.comparison.view import View
+from evoscope.inside import findings
 from evoscope.storage.models import UNFINISHED
 from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.rendering import render
@@ -66,6 +67,7 @@ def compare_tab(
     context = _comparison(request, session, groups, view)
     shown = asdict(context["view"]) | {"problem": problem, "configuration": part.configuration}
     context |= {"problems": problems, "problem": problem, "publish_query": shown}
+    context["findings"] = findings.by_group(session, experiment, groups)
     return render_experiment(
         request, "experiment/compare.html", session, experiment, source=source, **context
     )

@@ -1,4 +1,5 @@
 // Choosing a snapshot, an order and two trees, without the page jumping back to its top.
+import { withQuery } from "../lib/api.js";
 import { delegate, one } from "../lib/dom.js";
 import { showView } from "../lib/live.js";
 
@@ -14,10 +15,16 @@ delegate("click", "#individuals a, #subtrees a", (link, event) => {
   showView({}, link.href);
 });
 
-const pick = (first, second) => showView({ generation: one("#view").dataset.generation, first, second });
+// The picture that was clicked may still be that of the snapshot before.
+const pick = (chart, first, second) =>
+  showView({ generation: chart.figure.layout.meta.generation, first, second });
 
-delegate("pointclick", "#chart-heatmap", (_chart, { detail }) => pick(detail.y, detail.x));
-delegate("pointclick", "#chart-map", (_chart, { detail }) => {
+delegate("pointclick", "#chart-heatmap", (chart, { detail }) => pick(chart, detail.y, detail.x));
+delegate("pointclick", "#chart-map", (chart, { detail }) => {
   const { first } = one("#view").dataset;
-  if (detail.text !== first) pick(detail.text, first);
+  if (detail.text !== first) pick(chart, detail.text, first);
 });
+
+// While a run goes on, the snapshot on show stays, and later ones join the list.
+if (one("[data-events]") && one("#view"))
+  history.replaceState(null, "", withQuery(location.href, { generation: one("#view").dataset.generation }));

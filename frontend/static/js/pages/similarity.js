@@ -59,5 +59,5 @@ delegate("pointclick", "#chart-means", (_chart, { detail }) => {
   go(distances.indexOf(Math.min(...distances)));
 });
 
-const columns = Math.max(2, Math.floor(one("#space").clientWidth / PANEL_PIXELS));
+const columns = Math.max(1, Math.floor(one("#space").clientWidth / PANEL_PIXELS));
 if (columns < 4) showView({ columns });

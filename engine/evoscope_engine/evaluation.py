@@ -60,7 +60,8 @@ class Evaluator:
         if outputs.summarise(sums, numbers, self.rows, self.errors, summary):
             sums, numbers = self._sums(graph, sums[:, outputs.PEAK] < outputs.FAINT, pause)
             outputs.summarise(sums, numbers, self.rows, self.errors, summary)
-        return Individuals(forest, {name: summary[row] for row, name in enumerate(outputs.SUMMARY_ROWS)})
+        traits = {name: summary[row] for row, name in enumerate(outputs.SUMMARY_ROWS)}
+        return Individuals(forest, traits, graph)
 
     def scaling(self, individuals: Individuals, index: int = 0) -> tuple[float, float]:
         """Return a scored tree's least-squares scale and offset; with `errors`, 1 and 0."""

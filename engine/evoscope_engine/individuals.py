@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from evoscope_engine.forests import join_forests
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import Forest, take_trees
+from evoscope_engine.kernels.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Individuals:
 
     forest: Forest
     traits: dict[str, NDArray[Any]]
+    # The forest's graph, if scoring left one that measuring can use again.
+    graph: Graph | None = None
 
     def __len__(self) -> int:
         return self.forest.starts.size - 1
@@ -31,12 +34,14 @@ class Individuals:
     def quality(self) -> Floats:
         return self.traits["quality"]
 
-    def best_first(self) -> Ints:
-        """Return the indices by falling quality; equals keep their order."""
-        return np.argsort(-self.quality, kind="stable")
+    def best_first(self, count: int | None = None) -> Ints:
+        """Return the indices, or the first `count`, by falling quality; equals keep their order."""
+        if count == 1:
+            return np.array([self.quality.argmax()])
+        return np.argsort(-self.quality, kind="stable")[:count]
 
     def best(self, count: int = 1) -> "Individuals":
-        return self.take([self.quality.argmax()] if count == 1 else self.best_first()[:count])
+        return self.take(self.best_first(count))
 
     def take(self, indices: ArrayLike) -> "Individuals":
         # Indexing first refuses what is out of range, which the kernel would not notice.
@@ -45,7 +50,7 @@ class Individuals:
         return Individuals(take_trees(self.forest, trees), traits)
 
     def with_traits(self, **traits: NDArray[Any]) -> "Individuals":
-        return Individuals(self.forest, self.traits | traits)
+        return Individuals(self.forest, self.traits | traits, self.graph)
 
     @staticmethod
     def join(parts: Sequence["Individuals"]) -> "Individuals":

@@ -10,7 +10,7 @@ class Measure(NamedTuple):
 
 MEASURES: dict[str, Measure] = {
     "generation": Measure("Generation", "Generation 0 is the initial population."),
-    "evaluations": Measure("Evaluations", "Trees scored so far. Elites are not scored again."),
+    "evaluations": Measure("Evaluations", "Trees scored so far. Elites count only once."),
     "cpu_seconds": Measure("CPU time (s)", "Time spent searching, without compiling and measuring."),
     "best_quality": Measure(
         "Best quality",

@@ -38,7 +38,7 @@ def measure_groups(
 ) -> list[dict[str, float]]:
     measures = [_describe(population, group, evaluator.errors) for group in groups]
     if similarity:
-        graph = subtree_graph(population.forest)
+        graph = population.graph or subtree_graph(population.forest)
         phenotypic = phenotypic_means(population, graph, evaluator, groups)
         for own, group, mean in zip(measures, groups, phenotypic, strict=True):
             own["genotypic_similarity"] = genotypic_mean(population.forest, graph, group)

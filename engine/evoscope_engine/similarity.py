@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -81,7 +82,8 @@ def phenotypic_pairs(individuals: Individuals, graph: Graph, evaluator: Evaluato
 
 def one_blas_thread() -> Any:
     """Return a context in which matrix products use one thread, so that their rounding is reproducible."""
-    return _blas().limit(limits=1)
+    threaded = any(library.num_threads > 1 for library in _blas().lib_controllers)
+    return _blas().limit(limits=1) if threaded else nullcontext()
 
 
 @cache

@@ -99,7 +99,7 @@ def test_offspring_selection_does_not_depend_on_its_batches(success_ratio, monke
 
 
 def test_strict_offspring_selection_raises_the_worst_until_pressure_stops_it():
-    search = Search(PROBLEM, OffspringSelectionGP(population_size=40, max_selection_pressure=15), 1)
+    search = Search(PROBLEM, OffspringSelectionGP(population_size=40, max_selection_pressure=60), 1)
     records, worst = [], []
     for record in search:
         records.append(record)
@@ -108,8 +108,8 @@ def test_strict_offspring_selection_raises_the_worst_until_pressure_stops_it():
 
     assert (np.diff(worst) > 0).all()
     assert np.diff([record.evaluations for record in records]) == approx(40 * pressures)
-    assert 1 < pressures.min() < pressures.max() <= 15
-    assert search.stop_reason == "Selection pressure reached 15."
+    assert 1 < pressures.min() < pressures.max() <= 60
+    assert search.stop_reason == "Selection pressure reached 60."
     assert search.generation == records[-1].generation and search.snapshot_due and search.progress == 1
 
 

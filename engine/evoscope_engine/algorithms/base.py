@@ -10,11 +10,11 @@ from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.settings import Settings
 from evoscope_engine.constants import SAMPLE_ROWS, sample_of, with_fitted_constants
 from evoscope_engine.evaluation import Evaluator
-from evoscope_engine.forests import forest_to_json
+from evoscope_engine.forests import forest_to_json, join_forests
 from evoscope_engine.formulas.tree import Tree
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
-from evoscope_engine.kernels.forest import Forest
+from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.similarity import GRAM_ROWS
@@ -39,14 +39,20 @@ class Algorithm(Settings):
         """Return the indices of the training rows that are kept out of fitting, to choose the model."""
         return np.empty(0, np.int64)
 
-    def score(self, trees: Forest, context: Context) -> Individuals:
+    def score(self, trees: Forest, context: Context, survivors: int = 0) -> Individuals:
         """Score new trees. Every tree of every algorithm passes through here.
 
         It may return changed trees in their place, but each one's result must not depend on the others.
+        The first `survivors` trees are not new, and stay as they are.
         """
         if self.constant_iterations:
-            sample = sample_of(context.evaluator)
-            trees, _ = with_fitted_constants(trees, sample, self.constant_iterations, context.pause)
+            old, new = (
+                take_trees(trees, part) for part in np.split(np.arange(trees.starts.size - 1), [survivors])
+            )
+            new, _ = with_fitted_constants(
+                new, sample_of(context.evaluator), self.constant_iterations, context.pause
+            )
+            trees = join_forests([old, new])
         return context.evaluator.score(trees, context.pause)
 
     def newcomers(self, count: int, context: Context) -> Individuals:
@@ -115,7 +121,7 @@ class Algorithm(Settings):
     def memory_bytes(self, rows: int, inputs: int) -> int:
         """Estimate, from above, the memory that a run needs beyond the program's own."""
         trees = self.most_individuals()
-        data = 8 * rows * (2 * inputs + 12)
+        data = 8 * rows * (3 * inputs + 12)
         # Parents, children, their graph and its program; then a kilobyte for each output that is kept.
         search = (trees + 2_000) * (160 * self.length_limit + 8_192)
         gram = 8 * trees * min(rows, GRAM_ROWS) + 24 * min(trees, rows) ** 2

@@ -2,9 +2,11 @@
 
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from evoscope_engine.algorithms.base import Algorithm
 from evoscope_engine.algorithms.context import Context
-from evoscope_engine.individuals import Individuals
+from evoscope_engine.kernels.variation import UNCHANGED
 from evoscope_engine.state import State
 
 
@@ -18,10 +20,15 @@ class StandardGP(Algorithm):
 
     def advance(self, state: State, context: Context) -> State:
         population = state.population
-        elites = population.best(self.elites)
-        parents = context.select(population.quality, self.population_size - len(elites))
-        children = context.tally(self.score(context.breed(population.forest, parents), context))
-        return State(Individuals.join([elites, children]))
+        elites = population.best_first(self.elites)
+        parents = np.full((self.population_size, 2), UNCHANGED)
+        parents[: elites.size, 0] = elites
+        parents[elites.size :] = context.select(population.quality, self.population_size - elites.size)
+        # The elites ride along with the brood, as that is cheaper than a join, but are not counted.
+        context.evaluations -= elites.size
+        return State(
+            context.tally(self.score(context.breed(population.forest, parents), context, elites.size))
+        )
 
 
 # The configuration of Tuite, O'Neill and Brabazon (2013): 15 elites, 80 crossover children and 5 mutants.

@@ -29,16 +29,21 @@ def open_stream(stream: Stream, key: int, number: int) -> None:
 
 
 @inlined
+def _next_word(stream: Stream) -> np.uint64:
+    stream[0] += GOLDEN_GAMMA
+    return _scramble(stream[0])
+
+
+@inlined
 def uniform(stream: Stream) -> float:
     """Draw from [0, 1)."""
-    stream[0] += GOLDEN_GAMMA
-    return float(np.int64(_scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(_next_word(stream) >> np.uint64(11))) * 2.0**-53
 
 
 @inlined
 def below(stream: Stream, count: int) -> int:
-    """Draw from 0 to count - 1."""
-    return int(uniform(stream) * count)
+    """Draw from 0 to count - 1, for a count below 2^26: a 38-bit fraction, scaled in integers."""
+    return int(np.int64(((_next_word(stream) >> np.uint64(26)) * np.uint64(count)) >> np.uint64(38)))
 
 
 @inner

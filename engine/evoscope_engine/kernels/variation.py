@@ -21,8 +21,10 @@ from evoscope_engine.kernels.streams import Stream, below, normal, open_stream, 
 MUTATION_NAMES = ("single_point", "multi_point", "remove_branch", "replace_branch", "subtree")
 SINGLE_POINT, MULTI_POINT, REMOVE_BRANCH, REPLACE_BRANCH, SUBTREE = range(len(MUTATION_NAMES))
 
-# In place of a second parent: the child is a mutant of the first.
-NO_PARENT = -1
+# In place of a second parent: the child is a mutant of the first, or a copy of it.
+NO_PARENT, UNCHANGED = -1, -2
+# Trying a few random nodes is quicker than listing those that fit, and just as even.
+BLIND_DRAWS = 10
 
 
 class Variation(NamedTuple):
@@ -55,21 +57,37 @@ def _list_subtrees(forest: Forest, root: int, smallest: int, largest: int, nodes
 
 
 @inlined
+def _draw_subtree(
+    forest: Forest, root: int, smallest: int, largest: int, depth: int, scratch: Scratch
+) -> int:
+    """Choose evenly among the subtrees within these limits, or return -1 if there is none."""
+    for _ in range(BLIND_DRAWS):
+        node = root - below(scratch.stream, forest.sizes[root])
+        size = forest.sizes[np.uint64(node)]
+        if (size >= smallest) & (size <= largest) and (
+            size <= depth or height_of(forest, node, scratch.heights) <= depth
+        ):
+            return node
+    nodes = scratch.nodes
+    for count in range(_list_subtrees(forest, root, smallest, largest, nodes), 0, -1):
+        choice = below(scratch.stream, count)
+        if height_of(forest, nodes[choice], scratch.heights) <= depth:
+            return int(nodes[choice])
+        nodes[choice] = nodes[count - 1]
+    return -1
+
+
+@inlined
 def _pick_subtree(
     forest: Forest, root: int, function_probability: float, length: int, depth: int, scratch: Scratch
 ) -> int:
     """Choose a function node that heads at most `length` nodes and `depth` levels, or else a leaf."""
-    nodes = scratch.nodes
-    if uniform(scratch.stream) < function_probability:
-        count = _list_subtrees(forest, root, 2, length, nodes)
-        while count > 0:
-            choice = below(scratch.stream, count)
-            node = int(nodes[choice])
-            if forest.sizes[node] <= depth or height_of(forest, node, scratch.heights) <= depth:
-                return node
-            count -= 1
-            nodes[choice] = nodes[count]
-    return int(nodes[below(scratch.stream, _list_subtrees(forest, root, 1, 1, nodes))])
+    function = uniform(scratch.stream) < function_probability and length > 1 and depth > 1
+    while True:
+        node = _draw_subtree(forest, root, 1 + function, length if function else 1, depth, scratch)
+        if node >= 0:
+            return node
+        function = False
 
 
 @inlined
@@ -143,7 +161,7 @@ def _make_child(
     scratch: Scratch,
 ) -> int:
     root = forest.starts[mother + 1] - 1
-    if father != NO_PARENT and uniform(scratch.stream) < variation.crossover_rate:
+    if father >= 0 and uniform(scratch.stream) < variation.crossover_rate:
         chance = variation.function_cut_probability
         cut = _pick_subtree(forest, root, chance, grammar.max_length, grammar.max_length, scratch)
         length, depth = _room(grammar, forest, root, cut)
@@ -151,7 +169,7 @@ def _make_child(
         end = graft(forest, root, cut, forest, branch, children, at)
     else:
         end = copy_nodes(forest, forest.starts[mother], root + 1, children, at)
-    if father == NO_PARENT or uniform(scratch.stream) < variation.mutation_rate:
+    if father == NO_PARENT or (father >= 0 and uniform(scratch.stream) < variation.mutation_rate):
         end = _mutate(grammar, variation, children, at, end, scratch)
     return end
 

@@ -1,4 +1,4 @@
-"""The results as LaTeX tables, one for each problem. They need the booktabs package."""
+"""The results as LaTeX tables, one for each problem. They need no package."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _HEAD = r"\# & Configuration & $n$ & Median [quartiles] & Mean $\pm$ SD & Succes
 
 
 def latex_tables(sections: Sequence[Section]) -> str:
-    return "% Needs \\usepackage{booktabs}\n" + "\n".join(map(_table, sections))
+    return "\n".join(map(_table, sections))
 
 
 def _text(words: str) -> str:
@@ -50,11 +50,11 @@ def _table(section: Section) -> str:
             r"\centering\small",
             rf"\caption{{{caption}}}",
             rf"\begin{{tabular}}{{rlrrrr{'l' * tested}}}",
-            r"\toprule",
+            r"\hline",
             rf"{_HEAD}{' & Above' * tested} \\",
-            r"\midrule",
+            r"\hline",
             *(" & ".join(row) + r" \\" for row in rows),
-            r"\bottomrule",
+            r"\hline",
             r"\end{tabular}",
             "\\end{table}\n",
         ]

@@ -1,0 +1,73 @@
+"""How long the Compare tab takes to become usable with 100 runs of 1,000 generations.
+
+Usable: the page has its table and tests, and every chart in the window is drawn. The rows are synthetic, with
+a dip every 20 generations. Each load starts with an empty browser cache. Run it from the checkout's root:
+
+    python -m benchmarks.page_load
+"""
+
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import closing
+
+import numpy as np
+from playwright.sync_api import Browser, sync_playwright
+
+from evoscope_engine.version import processor
+from tests.support.pages import traces, watched_page
+from tests.support.servers import TOKEN, Server
+from tests.support.synthetic import store, with_dips
+
+TARGET_SECONDS = 2
+REPEATS = 5
+VIEWS = {"mean and interval": "interval", "with all 100 single runs": "both"}
+IN_WINDOW_DRAWN = """() => [...document.querySelectorAll("evo-chart")].every(
+    (chart) => chart.getBoundingClientRect().top > innerHeight || chart.getAttribute("state") === "ready")"""
+
+
+def load(browser: Browser, server: Server, path: str) -> tuple[float, float]:
+    """Seconds until the page is usable, and until the charts below the window are drawn too."""
+    with watched_page(browser, server.url, extra_http_headers={"Authorization": f"Bearer {TOKEN}"}) as page:
+        started = time.perf_counter()
+        page.goto(path, wait_until="domcontentloaded")
+        page.wait_for_function(IN_WINDOW_DRAWN, polling=20)
+        usable = time.perf_counter() - started
+        page.wait_for_function("() => !document.querySelector('evo-chart:not([state])')", polling=20)
+        complete = time.perf_counter() - started
+        assert all(set(range(19, 1000, 20)) <= set(line["x"]) for line in traces(page, "#curves")), (
+            "A dip is lost."
+        )
+    return usable, complete
+
+
+def main() -> int:
+    random = np.random.default_rng(0)
+    runs = {f"Configuration {number}": [with_dips(random) for _ in range(20)] for number in range(1, 6)}
+    with (
+        tempfile.TemporaryDirectory() as home,
+        closing(Server(home, workers=0)) as server,
+        sync_playwright() as playwright,
+    ):
+        path = f"experiments/{store(server, runs)[0]}/compare"
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        print(f"{processor()}, Chromium {browser.version}; seconds, median of {REPEATS}\n")
+        print("| View | Usable | All charts drawn |\n|---|---|---|")
+        print(
+            "| first comparison after the server's start (once) | {:.2f} | {:.2f} |".format(
+                *load(browser, server, path)
+            )
+        )
+        slowest = 0.0
+        for name, show in VIEWS.items():
+            loads = [load(browser, server, f"{path}?show={show}") for _ in range(REPEATS)]
+            usable, complete = map(statistics.median, zip(*loads, strict=True))
+            print(f"| {name} | {usable:.2f} | {complete:.2f} |")
+            slowest = max(slowest, usable)
+    return int(slowest > TARGET_SECONDS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -11,7 +11,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return UNDEFINED
     whole = abs(value) < 1e12 and (value == int(value) or abs(value) >= 10**digits - 0.5)
-    return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−")
+    return (f"{value:,.0f}" if whole else f"{value:,.{digits}g}").replace("-", "−")
 
 
 def score(value: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evoscope import __version__
-from evoscope.cli import operating, reproduce, running, serving, users
+from evoscope.cli import fit, operating, reproduce, running, serving, users
 from evoscope.errors import Refusal, SetupError
 from evoscope.processes import use_one_blas_thread
 
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.command()(serving.serve)
 app.command()(serving.worker)
+app.command()(fit.fit)
 app.command()(running.run)
 app.command()(operating.backup)
 app.command()(operating.restore)

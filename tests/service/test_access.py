@@ -44,6 +44,7 @@ RULES = {
     r"POST /(experiments|estimates|datasets|specs|specs/toml)": MEMBERS,
     rf"GET {WORK}/links": OWNERS,
     rf"GET {WORK}.*": VISITORS,
+    rf"POST {WORK}/predict(/table)?": VISITORS,
     rf"(POST|PUT|PATCH|DELETE) {WORK}.*": OWNERS,
 }
 

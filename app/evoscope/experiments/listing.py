@@ -13,6 +13,7 @@ from evoscope.schema import MAX_ID, Id, Page
 from evoscope.storage.models import Experiment, Job, Run, State, User
 
 Row = TypeVar("Row")
+Scope = Literal["visible", "mine", "everyone"]
 _NO_CONTROLS = r"^[^\x00-\x1f]*$"
 
 
@@ -21,15 +22,18 @@ class Window(BaseModel):
     offset: int = Field(0, ge=0, le=MAX_ID)
 
 
-class ExperimentSearch(Window):
+class Scoped(Window):
+    scope: Scope = Field(
+        "visible",
+        description="`visible`: yours and what is shared. `everyone` adds, for admins, private work.",
+    )
+
+
+class ExperimentSearch(Scoped):
     q: str = Field(
         "", max_length=200, pattern=_NO_CONTROLS, description="Words in name, notes, tags or owner."
     )
     tag: str = Field("", max_length=40, pattern=_NO_CONTROLS)
-    scope: Literal["visible", "mine", "everyone"] = Field(
-        "visible",
-        description="`visible`: yours and what is shared. `everyone` adds, for admins, private work.",
-    )
 
 
 class RunSearch(Window):
@@ -42,15 +46,20 @@ def page_of(session: Session, query: Select[Row], window: Window) -> tuple[list[
     return list(session.scalars(query.limit(window.limit).offset(window.offset))), total
 
 
+def in_scope(visitor: access.Visitor, table: type[access.Work], scope: Scope) -> ColumnElement[bool]:
+    readable = access.readable(visitor, table)
+    mine = table.owner_id == (visitor.user.id if visitor.user else None)
+    if scope == "mine":
+        return and_(readable, mine)
+    return and_(readable, or_(mine, table.shared)) if scope == "visible" and visitor.is_admin else readable
+
+
 def find_experiments(
     session: Session, visitor: access.Visitor, search: ExperimentSearch
 ) -> Page[ExperimentView]:
-    query = select(Experiment).where(access.readable(visitor, Experiment)).order_by(Experiment.id.desc())
-    mine = Experiment.owner_id == (visitor.user.id if visitor.user else None)
-    if search.scope == "mine":
-        query = query.where(mine)
-    elif search.scope == "visible" and visitor.is_admin:
-        query = query.where(or_(mine, Experiment.shared))
+    query = (
+        select(Experiment).where(in_scope(visitor, Experiment, search.scope)).order_by(Experiment.id.desc())
+    )
     tags = cast(Experiment.tags, String)
     for word in search.q.split()[:10]:
         query = query.where(

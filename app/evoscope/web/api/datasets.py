@@ -1,23 +1,19 @@
 from typing import Annotated
 
-from fastapi import APIRouter, File, Query, UploadFile
-from sqlalchemy import select
+from fastapi import APIRouter, Query, Response
 
-from evoscope import trash
-from evoscope.accounts import access
-from evoscope.datasets import DatasetView, add_dataset, dataset_view
-from evoscope.experiments.listing import Window, page_of
+from evoscope import datasets, trash
+from evoscope.datasets import DatasetView, dataset_view
+from evoscope.experiments.listing import Scoped, Window
+from evoscope.experiments.views import ExperimentView
 from evoscope.schema import Body, Name, Page
-from evoscope.storage.models import Dataset
-from evoscope.tables import MAX_BYTES, ReadOptions
+from evoscope.storage import blobs
+from evoscope.tables import ReadOptions
 from evoscope.web.dependencies import AppSettings, DbSession, Member, OwnDataset, VisibleDataset, Visitor
+from evoscope.web.responses import FILE_RESPONSES, download
+from evoscope.web.uploads import MAX_UPLOAD_BYTES, TableUpload
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])
-MULTIPART_BYTES = 10_000
-
-
-class Upload(ReadOptions):
-    file: UploadFile
 
 
 class DatasetChanges(Body):
@@ -25,22 +21,19 @@ class DatasetChanges(Body):
     shared: bool | None = None
 
 
-@router.post("", status_code=201, max_body_size=MAX_BYTES + MULTIPART_BYTES)
+@router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def upload_dataset(
-    upload: Annotated[Upload, File()], owner: Member, session: DbSession, settings: AppSettings
+    upload: TableUpload, owner: Member, session: DbSession, settings: AppSettings
 ) -> DatasetView:
-    options = ReadOptions(**upload.model_dump(exclude={"file"}))
-    content = upload.file.file.read()
-    return dataset_view(add_dataset(session, settings, owner, upload.file.filename or "", content, options))
+    """An ambiguous file is refused with the name of the option that would settle it."""
+    return dataset_view(datasets.add_dataset(session, settings, owner, *upload.unpacked()))
 
 
 @router.get("")
 def list_datasets(
-    window: Annotated[Window, Query()], session: DbSession, visitor: Visitor
+    search: Annotated[Scoped, Query()], session: DbSession, visitor: Visitor
 ) -> Page[DatasetView]:
-    readable = select(Dataset).where(access.readable(visitor, Dataset)).order_by(Dataset.id.desc())
-    datasets, total = page_of(session, readable, window)
-    return Page(items=[dataset_view(dataset) for dataset in datasets], total=total)
+    return datasets.find_datasets(session, visitor, search)
 
 
 @router.get("/{dataset_id}")
@@ -60,3 +53,28 @@ def change_dataset(changes: DatasetChanges, dataset: OwnDataset) -> DatasetView:
 def delete_dataset(dataset: OwnDataset, session: DbSession) -> None:
     """Move it to the trash."""
     trash.discard(session, dataset)
+
+
+@router.put("/{dataset_id}/reading")
+def correct_reading(
+    options: ReadOptions, dataset: OwnDataset, session: DbSession, settings: AppSettings
+) -> DatasetView:
+    """Read the original again. Existing experiments are unaffected, and a refusal changes nothing."""
+    datasets.read_again(session, settings, dataset, options)
+    return dataset_view(dataset)
+
+
+@router.get("/{dataset_id}/original", responses=FILE_RESPONSES, response_class=Response)
+def download_original(dataset: VisibleDataset, session: DbSession) -> Response:
+    """The file, byte for byte as it was uploaded."""
+    return download(
+        blobs.load(session, dataset.original_digest), dataset.filename, "application/octet-stream"
+    )
+
+
+@router.get("/{dataset_id}/experiments")
+def list_dataset_experiments(
+    window: Annotated[Window, Query()], dataset: VisibleDataset, session: DbSession, visitor: Visitor
+) -> Page[ExperimentView]:
+    """The experiments made from it that you may read."""
+    return datasets.experiments_from(session, visitor, dataset, window)

@@ -18,7 +18,8 @@ def open_experiment(request: Request, experiment: VisibleExperiment, session: Db
     """Go to what is most worth seeing: a study's report, a lone run, or the comparison."""
     run_ids = session.scalars(select(Run.id).where(jobs_of(experiment)).limit(2)).all()
     if len(run_ids) == 1 and not experiment.study:
-        return RedirectResponse(url(request, f"/runs/{run_ids[0]}"), 303)
+        wants_formula = any(each.algorithm["kind"] == "fit" for each in experiment.configurations)
+        return RedirectResponse(url(request, f"/runs/{run_ids[0]}{'/model' if wants_formula else ''}"), 303)
     tab = "report" if experiment.study else "compare" if run_ids else "runs"
     return RedirectResponse(url(request, f"/experiments/{experiment.id}/{tab}"), 303)
 

@@ -1,0 +1,1 @@
+"""A run's formulas: choosing one, checking it, and predicting with it. No HTTP."""

@@ -1,0 +1,29 @@
+"""Short names for long column headings, so that a formula and its charts stay readable."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from evoscope.storage.models import Run
+from evoscope_engine.formulas.tree import rebuilt
+from evoscope_engine.model import Model
+
+LONG_NAME = 24
+
+
+def short_names(run: Run) -> dict[str, str]:
+    """Map each column to its name, cut before any bracket if it is long and stays unlike all others."""
+    names = [*run.configuration.problem["inputs"], run.configuration.problem["target"]]
+    stems = {name: re.split(r"[(\[]", name)[0].strip() or name for name in names}
+    uses = Counter(stems.values())
+    return {name: stem if len(name) > LONG_NAME and uses[stem] == 1 else name for name, stem in stems.items()}
+
+
+def renamed(model: Model, names: dict[str, str]) -> Model:
+    return replace(
+        model,
+        tree=rebuilt(model.tree, variable=lambda name, weight: {names[name]: weight}),
+        inputs=tuple(names[name] for name in model.inputs),
+        target=names[model.target],
+        ranges={names[name]: ends for name, ends in model.ranges.items()},
+    )

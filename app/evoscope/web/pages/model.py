@@ -1,0 +1,81 @@
+from dataclasses import asdict, replace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
+
+from evoscope.accounts import access
+from evoscope.errors import NotFound, Unavailable
+from evoscope.experiments import results
+from evoscope.formulas.checks import assessment_of
+from evoscope.formulas.choice import Choice, chosen_model, typed_formula
+from evoscope.formulas.data import last_target_change
+from evoscope.formulas.front import front_of
+from evoscope.formulas.names import renamed, short_names
+from evoscope.storage.models import Dataset, Run
+from evoscope.tables import MAX_BYTES
+from evoscope.web.choosing import MAX_FORMULA_LENGTH, ModelChoice
+from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
+from evoscope.web.tabs import render_run
+from evoscope_engine.errors import InputError
+from evoscope_engine.formulas.exports import EXPORTS
+from evoscope_engine.formulas.text import formula_text, name_text
+
+router = APIRouter()
+
+
+@router.get("/runs/{run_id}/model")
+def model_page(
+    request: Request, run: VisibleRun, session: DbSession, visitor: Visitor, choice: ModelChoice
+) -> Response:
+    problem = run.configuration.problem
+    typed, fault = None, None
+    if choice.formula.strip():
+        try:
+            typed = typed_formula(session, run, choice)
+        except (InputError, Unavailable) as error:
+            fault = {"message": str(error), "position": getattr(error, "position", None)}
+    try:
+        dataset = access.load(session, visitor, Dataset, problem["dataset"]) if "dataset" in problem else None
+    except NotFound:
+        dataset = None
+    return render_run(
+        request,
+        "run/model.html",
+        run,
+        asked=choice,
+        typed=typed,
+        fault=fault,
+        dataset=dataset,
+        changed_at=last_target_change(run),
+        labels=short_names(run),
+        renamed=renamed,
+        name_text=name_text,
+        formula_text=formula_text,
+        max_formula_length=MAX_FORMULA_LENGTH,
+        max_table_bytes=MAX_BYTES,
+        exports=EXPORTS,
+        **_shown(session, run, choice if typed else Choice(choice.size)),
+    )
+
+
+def _shown(session: Session, run: Run, choice: Choice) -> dict[str, Any]:
+    best = results.find_model(session, run)
+    if best is None:
+        return {"model": None, "choice": {}}
+    front = front_of(session, run)
+    if choice.size is not None:
+        choice = replace(choice, size=max(choice.size, front[0].size))
+    try:
+        checks, busy = assessment_of(session, run, choice), None
+    except Unavailable as error:
+        checks, busy = None, str(error)
+    return {
+        "best": best,
+        "front": front,
+        "model": chosen_model(session, run, choice),
+        "shows_typed": choice.is_typed,
+        "choice": {name: value for name, value in asdict(choice).items() if value},
+        "checks": checks,
+        "busy": busy,
+    }

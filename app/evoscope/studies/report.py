@@ -1,8 +1,6 @@
 """A study's report: its results, its figures, and the two files that hold them."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -11,6 +9,7 @@ from evoscope.errors import Conflict, NotFound
 from evoscope.experiments.listing import jobs_of
 from evoscope.figures.export import strict_json
 from evoscope.figures.plots import Figure
+from evoscope.inside.recent import Recent
 from evoscope.reports.document import render_report
 from evoscope.storage.models import UNFINISHED, Experiment, Job, Json, State
 from evoscope.studies.charts import Chart
@@ -24,6 +23,7 @@ STUDIES = {
     "similarity": (similarity_results, similarity_charts),
     "dynamic": (dynamic_results, dynamic_charts),
 }
+_results = Recent(4)
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,11 @@ class Report:
     name: str
     results: Json
     charts: dict[str, Chart]
-    drawn: dict[str, Figure]
 
     def figure(self, name: str) -> Figure:
         if name not in self.charts:
             raise NotFound(f"This report has no figure {name[:50]!r}.")
-        if name not in self.drawn:
-            self.drawn[name] = self.charts[name].draw()
-        return self.drawn[name]
+        return self.charts[name].draw()
 
     def results_json(self) -> bytes:
         return strict_json(self.results)
@@ -66,17 +63,13 @@ def report_of(session: Session, experiment: Experiment) -> Report:
     if not finished:
         raise Conflict("None of the study's jobs finished, so there is nothing to report.")
     results_of, charts_of = STUDIES[study]
-    memory = _memory(experiment.id, experiment.created_at, tuple(map(tuple, jobs)))
-    if "results" not in memory:
+
+    def compute() -> Json:
         results = results_of(session, experiment)
         if left_out := len(jobs) - len(finished):
             results["notes"].insert(0, f"Left out, as cancelled or failed: {left_out} of {len(jobs)} jobs.")
         versions = sorted({job.engine_version for job in finished})
-        memory["results"] = {"version": FORMAT_VERSION, "study": study, "engine_versions": versions} | results
-    charts = charts_of(session, experiment, memory["results"])
-    return Report(experiment.name, memory["results"], charts, memory["figures"])
+        return {"version": FORMAT_VERSION, "study": study, "engine_versions": versions} | results
 
-
-@lru_cache(maxsize=4)
-def _memory(*_key: object) -> dict[str, Any]:
-    return {"figures": {}}
+    results = _results.get((experiment.id, experiment.created_at, *map(tuple, jobs)), compute)
+    return Report(experiment.name, results, charts_of(session, experiment, results))

@@ -11,12 +11,12 @@ from evoscope.storage.models import Json
 from evoscope.studies.dynamic.table import RESPONSES, column, relative_difference, restart_share
 from evoscope.studies.intervals import mean_of
 from evoscope_engine.statistics.location import Numbers
+from evoscope_engine.statistics.ranks import LEVEL
 
 SIMILARITIES = ("genotypic_similarity", "phenotypic_similarity")
 # For comparison, and not among the tested hypotheses.
 CONTROLS = ("best_error", "mean_length")
 PERMUTATIONS = 9_999
-LEVEL = 0.05
 
 # Each base's populations, by its number.
 Populations = Mapping[int, Sequence[Json]]

@@ -4,21 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 from sqlalchemy.orm import Session
 
-from evoscope import pool
 from evoscope.comparison.curve_figure import curve_figure
 from evoscope.comparison.curves import read_curve
-from evoscope.experiments.results import StoredPopulation, stored_population
 from evoscope.figures.plots import Figure
 from evoscope.figures.space import space_multiples
-from evoscope.storage import series, snapshots
+from evoscope.inside import snapshots
+from evoscope.storage import series
 from evoscope.storage.models import Experiment, Json, Run
 from evoscope.studies.charts import Chart
 from evoscope.studies.similarity.design import ALGORITHMS, PROBLEMS
 from evoscope.studies.similarity.runs import finished_runs
-from evoscope_engine.insight.space import PairHistogram, pair_histogram
 from evoscope_engine.measures import MEASURES
 
 CURVES = {
@@ -76,14 +73,5 @@ def _layers(session: Session, runs: Sequence[Run], measure: str) -> Figure:
 
 
 def _space(session: Session, run: Run) -> Figure:
-    stored = snapshots.generations(session, run.id)
-    # ALPS also keeps the generation before each reseeding, which is the one that shows its layers.
-    if gap := run.configuration.algorithm.get("age_gap"):
-        stored = [generation for generation in stored if generation % gap or not generation]
-    chosen = np.linspace(0, len(stored) - 1, min(len(stored), MOST_PANELS)).round().astype(int)
-    populations = [stored_population(session, run, stored[place]) for place in chosen]
-    return space_multiples(pool.run(_histograms, populations), columns=4)
-
-
-def _histograms(populations: Sequence[StoredPopulation]) -> list[PairHistogram]:
-    return [pair_histogram(stored.open()) for stored in populations]
+    generations = snapshots.representative(session, run, MOST_PANELS)
+    return space_multiples([snapshots.histogram(session, run, generation) for generation in generations])

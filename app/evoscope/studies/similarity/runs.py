@@ -59,8 +59,7 @@ Histories = dict[tuple[str, str], dict[int, History]]
 
 
 def finished_runs(session: Session, experiment: Experiment) -> list[Run]:
-    finished = runs_of(experiment).where(Run.state == State.FINISHED, Run.fork_generation.is_(None))
-    return list(session.scalars(finished))
+    return list(session.scalars(runs_of(experiment).where(Run.state == State.FINISHED)))
 
 
 def finished_histories(session: Session, experiment: Experiment) -> Histories:

@@ -28,9 +28,10 @@ class Record:
 
     def __getattr__(self, name: str) -> float:
         try:
-            return float(self.__dict__["measures"][name])
+            value: float = self.__dict__["measures"][name]
         except KeyError:
             raise AttributeError(f"This record has no measure {name!r}.") from None
+        return value
 
 
 def measure_groups(

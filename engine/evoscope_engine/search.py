@@ -115,6 +115,7 @@ class Search:
             max(at.generation, 0) / (algorithm.generations or 1),
             at.evaluations / (algorithm.max_evaluations or math.inf),
             at.cpu_seconds / (algorithm.max_seconds or math.inf),
+            0 if at.state is None or self._changes else algorithm.convergence(at.state),
         )
 
     @property

@@ -102,6 +102,9 @@ def test_strict_offspring_selection_raises_the_worst_until_pressure_stops_it():
     search = Search(PROBLEM, OffspringSelectionGP(population_size=40, max_selection_pressure=60), 1)
     records, worst = [], []
     for record in search:
+        assert search.progress == approx(
+            np.nanmax([0, *(r.selection_pressure for r in [*records, record])]) / 60
+        )
         records.append(record)
         worst.append(search.population().quality().min())
     pressures = np.array([record.selection_pressure for record in records[1:]])

@@ -92,6 +92,10 @@ class Algorithm(Settings):
         """Return this algorithm's own series. They replace shared ones of the same name."""
         return {}
 
+    def convergence(self, state: State) -> float:
+        """Return how near the algorithm is to raising `Converged`, from 0 to 1."""
+        return 0.0
+
     def snapshot_due(self, generation: int) -> bool:
         return self.snapshot_every > 0 and generation % self.snapshot_every == 0
 

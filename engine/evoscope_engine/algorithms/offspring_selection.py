@@ -61,10 +61,8 @@ class OffspringSelectionGP(Algorithm):
         examined = filled = failures = 0
         while filled < size:
             if examined >= limit:
-                pressure = examined / size
-                raise Converged(
-                    f"Selection pressure reached {pressure:g}.", selection_pressure=np.array(pressure)
-                )
+                pressure = np.array(examined / size)
+                raise Converged(f"Selection pressure reached {pressure:g}.", selection_pressure=pressure)
             if examined:
                 context.pause()
             expected = math.ceil((size - filled) * (examined + 1) / (filled + 1))
@@ -80,13 +78,18 @@ class OffspringSelectionGP(Algorithm):
             admitted.append(context.tally(children, count).take(chosen))
         children, elites = Individuals.join(admitted), population.best(self.elites)
         survivors = Individuals.join([elites, children.best(size - len(elites))])
-        return State(survivors, {"selection_pressure": np.array(examined / size)})
+        pressure = np.array(examined / size)
+        peak = np.array(max(pressure, state.arrays.get("peak_pressure", pressure)))
+        return State(survivors, {"selection_pressure": pressure, "peak_pressure": peak})
 
     def retarget(self, state: State, share: float, context: Context) -> State:
         return super().retarget(State(state.population), share, context)
 
     def measures(self, state: State, context: Context) -> dict[str, float]:
         return {"selection_pressure": float(state.arrays.get("selection_pressure", math.nan))}
+
+    def convergence(self, state: State) -> float:
+        return min(1.0, float(state.arrays.get("peak_pressure", 0)) / self.max_selection_pressure)
 
     def expected_evaluations(self) -> float:
         # Typical runs converge within about 60 generations, at a third of the limit on average.

@@ -30,7 +30,7 @@ def test_a_comparison_fills_in_while_its_runs_come(page, server):
         "() => document.querySelector('#curves .plot').data?.at(-1).customdata?.at(-1) === 2"
     )
 
-    page.get_by_label("Against").select_option("cpu_seconds")
+    page.get_by_role("combobox", name="Against").select_option("cpu_seconds")
     expect(page.locator("#curves .xtitle")).to_contain_text("CPU time")
     page.get_by_text("2 of 2 configurations").click()
     page.get_by_role("checkbox", name="tournament size 2").uncheck()

@@ -45,6 +45,12 @@ function linkedZoom(link) {
   return range?.length === 2 && range.every(Number.isFinite) ? range : null;
 }
 
+/** Charts out of sight get their first picture one by one, after those that the reader is waiting for. */
+function drawNextOutOfSight() {
+  const blank = all("evo-chart:not([state])");
+  if (!blank.some((chart) => chart.visible || !chart.stale)) blank[0]?.fetchSoon();
+}
+
 class Chart extends HTMLElement {
   static observedAttributes = ["src"];
   plot = element("div", { class: "plot" });
@@ -64,7 +70,7 @@ class Chart extends HTMLElement {
   visible = false;
   stale = true;
   updates = [];
-  fetchSoon = paced(() => this.load());
+  fetchSoon = paced(() => this.load().finally(() => setTimeout(drawNextOutOfSight, 30)));
   extendSoon = paced(async () => this.applyUpdates() && this.draw());
 
   connectedCallback() {
@@ -95,6 +101,7 @@ class Chart extends HTMLElement {
       (entries) => {
         this.visible = entries.at(-1).isIntersecting;
         if (this.stale) this.reload();
+        setTimeout(drawNextOutOfSight, 30);
       },
       { rootMargin: "200px" },
     ).observe(this);
@@ -109,7 +116,7 @@ class Chart extends HTMLElement {
 
   reload() {
     this.stale = true;
-    if (this.visible || !this.figure) this.fetchSoon();
+    if (this.visible || (!this.figure && this.hasAttribute("state"))) this.fetchSoon();
   }
 
   /** Take a `series` event. It is kept for a while, as a figure on its way may be older. */

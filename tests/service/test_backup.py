@@ -106,7 +106,7 @@ def test_a_laptop_joins_a_lab_in_use_as_one_persons_private_work(source, lab):
     assert [lab.outcome(run["id"]) for run in runs] == source.outcomes
     assert [run["problem"]["dataset"] for run in runs] == [MAX_ID, dataset["id"], dataset["id"]]
     assert lab.get(f"/experiments/{experiments[1]['id']}")["spec"]["problems"][0]["dataset"] == dataset["id"]
-    assert runs[2]["parent_id"] == runs[0]["id"]
+    assert after["jobs"][-1].parent_id == runs[0]["id"]
 
     assert bring_in(lab, source.file.read_bytes(), "member").skipped == 3
     assert contents(lab) == after

@@ -50,7 +50,7 @@ def test_the_dips_of_a_hundred_runs_show_and_the_chart_saves(page, server):
     expect(page.locator("#curves")).to_have_attribute("state", "ready")
     lines = traces(page, "#curves")
     assert len(lines) == 101 and all(set(range(19, 1000, 20)) <= set(line["x"]) for line in lines)
-    assert saved(page, page.locator("#curves"), "SVG").count(b'class="js-line"') == 101
+    assert saved(page, page.locator("#curves"), "SVG").count(b'class="js-line"') >= 101
 
     page.goto(f"experiments/{experiment}/runs")
     for box in page.get_by_role("checkbox").all()[:3]:

@@ -1,5 +1,6 @@
 """The client, `evoscope run`, and the examples in the manual, against real processes."""
 
+import itertools
 import json
 import os
 import re
@@ -36,19 +37,23 @@ def remote(server, tmp_path):
     return env | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])}
 
 
-@pytest.mark.parametrize("language", ["sh", "python"])
-@pytest.mark.parametrize("page", ["scripting.md", "api.md"])
+def examples(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```$", (DOCS / page).read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [pair for pair in itertools.product(["scripting.md", "api.md"], ["sh", "python"]) if examples(*pair)],
+)
 def test_the_manuals_examples_run(page, language, remote, tmp_path):
     """A page's blocks of one language make one script."""
-    text = (DOCS / page).read_text("utf-8") if (DOCS / page).exists() else ""
-    blocks = re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    if not blocks:
-        pytest.skip(f"{page} has no {language} examples")
     need(shutil.which("curl") and shutil.which("jq"), "curl or jq is not installed")
     # Plain curl exits with 0 whatever the server answers.
     strict = 'set -euo pipefail\ncurl() { command curl --fail-with-body "$@"; }\n'
     program, opening = ("bash", strict) if language == "sh" else (sys.executable, "")
-    script = opening + "\n".join(blocks)
+    script = opening + "\n".join(examples(page, language))
     done = subprocess.run(
         [program, "-c", script], cwd=tmp_path, env=remote, capture_output=True, text=True, timeout=600
     )

@@ -12,7 +12,7 @@ from evoscope_engine.statistics.location import Estimate
 
 Centre = Literal["mean", "median"]
 
-RULE = "An ended run keeps its last value. Dotted: fewer than half of the runs got this far."
+RULE = "An ended run keeps its last value. Dotted: n under half."
 
 
 def curve_figure(

@@ -79,6 +79,12 @@ def on_their_own(groups: Sequence[Group]) -> list[Group]:
     return [replace(group, label=labels[place], place=place) for place, group in enumerate(groups)]
 
 
+def problem_name(configuration: Configuration) -> str:
+    return configuration.problem_label + (
+        " with target changes" if configuration.problem.get("schedule") else ""
+    )
+
+
 def default_grouping(runs: Sequence[Run]) -> Grouping:
     return "run" if len(runs) <= len(PALETTE) else "configuration"
 
@@ -92,7 +98,7 @@ def picked_groups(runs: Sequence[Run], grouping: Grouping | None = None) -> list
 
     def label(run: Run) -> str:
         words = run.configuration.algorithm_label
-        words = f"{run.configuration.problem_label} · {words}" if several_problems else words
+        words = f"{problem_name(run.configuration)} · {words}" if several_problems else words
         noun = "run" if run.fork_generation is None else "fork, run"
         return f"{words}, seed {run.seed} ({noun} {run.id})" if alone else words
 

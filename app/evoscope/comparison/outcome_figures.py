@@ -86,9 +86,10 @@ def distribution_figure(results: Results, terms: Terms, field: Literal["value", 
     y_axis = {"type": "category", "autorange": "reversed", "showgrid": False, "ticks": ""}
     return figure(
         traces,
-        title + remark,
+        title,
         "",
-        xaxis=scale,
+        # Beside long labels on a narrow screen, one line would be cut off.
+        xaxis=scale | {"title": {"text": "<br>".join(textwrap.wrap(text(title + remark), 26))}},
         yaxis=y_axis | {"tickvals": list(rows), "ticktext": list(rows.values()), "tickfont": {"size": 12}},
         showlegend=False,
         hovermode="closest",

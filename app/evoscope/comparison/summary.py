@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from evoscope.comparison.groups import Group, by_problem, require_room
+from evoscope.comparison.groups import Group, by_problem, problem_name, require_room
 from evoscope.comparison.outcomes import Outcome, Terms, defined, read_outcomes, terms_for
 from evoscope.comparison.significance import Tests, tests_between
 from evoscope.comparison.view import View
@@ -71,7 +71,7 @@ def problem_summary(session: Session, groups: Sequence[Group], view: View) -> Pr
     outcomes = read_outcomes(session, groups, terms)
     return ProblemSummary(
         **dict(terms),
-        problem=groups[0].configuration.problem_label,
+        problem=problem_name(groups[0].configuration),
         groups=[group_summary(*pair) for pair in zip(groups, outcomes, strict=True)],
         tests=tests_between(groups, outcomes, terms),
     )

@@ -86,7 +86,7 @@ def tests_csv(sections: Sequence[Section]) -> bytes:
     for section in sections:
         # The names of the other files, so that they can be joined.
         names = {group.label: _names(group)["configuration"] for group in section.groups}
-        common = dict(section.summary) | dict(section.summary.tests)
+        common = dict(section.summary) | dict(section.summary.tests) | _names(section.groups[0])
         for pair in section.summary.tests.pairs:
             row = common | dict(pair) | {"first": names[pair.first], "second": names[pair.second]}
             rows.append([row[name] for name in header])

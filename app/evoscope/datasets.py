@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
+from sqlalchemy import String, cast, select
 from sqlalchemy.orm import Session
 
 from evoscope import pool
@@ -68,7 +68,9 @@ def find_datasets(session: Session, visitor: access.Visitor, search: Scoped) -> 
 def experiments_from(
     session: Session, visitor: access.Visitor, dataset: Dataset, window: Window
 ) -> Page[ExperimentView]:
-    uses_it = Experiment.configurations.any(Configuration.problem["dataset"].as_integer() == dataset.id)
+    # Matched as text: PostgreSQL's JSON operators fail on any row that holds an escaped NUL.
+    problem = cast(Configuration.problem, String)
+    uses_it = Experiment.configurations.any(problem.regexp_match(f'"dataset": {dataset.id}[,}}]'))
     query = select(Experiment).where(access.readable(visitor, Experiment), uses_it)
     found, total = page_of(session, query.order_by(Experiment.id.desc()), window)
     return Page(items=experiment_views(session, found), total=total)

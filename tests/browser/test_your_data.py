@@ -52,6 +52,7 @@ def walk_the_front(page):
     expect(page.get_by_role("heading", name="A simpler formula")).to_be_visible()
     page.locator("#chart-front .point").first.click(force=True)
     expect(page).to_have_url(re.compile(r"\?size=1$"))
+    page.locator("#chart-importance").scroll_into_view_if_needed()
     expect(page.locator("#chart-importance")).to_contain_text("uses no input")
 
 

@@ -97,10 +97,10 @@ def search_until_stopped(problem: Problem, algorithm: Algorithm, seed: int) -> M
 
 def report(model: Model, problem: Problem, algorithm: Algorithm) -> None:
     formula = formula_text(model.tree, 6, model.ranges)
-    table = [("", "rows", "R²", "RMSE", "linear R²", "linear RMSE")]
+    table = [["", "rows", "R²", "RMSE", "linear R²", "linear RMSE"]]
     for part in error_figures(model, problem, algorithm.validation_rows(problem)):
         figures = (text for each in (part.model, part.linear) for text in (score(each.r2), number(each.rmse)))
-        table.append((part.part, number(part.rows), *figures))
+        table.append([part.part, number(part.rows), *figures])
     typer.echo(visible(f"{name_text(model.target)} = {formula}") + "\n")
     for label, *cells in table:
         typer.echo(label.ljust(10) + "".join(cell.rjust(13) for cell in cells))

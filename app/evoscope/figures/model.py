@@ -139,7 +139,7 @@ def effect_figure(curves: Sequence[EffectCurve], name: str, target: str, labels:
     return figure(
         traces,
         _short(labels[name], 36),
-        _short(labels[target], 18),
+        labels[target] if len(labels[target]) <= _LABEL_LENGTH else "Prediction",
         yaxis=shared,
         meta={"columns": [name, target]},
     )

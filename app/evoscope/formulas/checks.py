@@ -56,7 +56,7 @@ def assessment_of(session: Session, run: Run, choice: Choice) -> Assessment:
     problem = run.configuration.problem
     cells = (problem["train_rows"] + problem["test_rows"]) * len(problem["inputs"])
     period = run.busy_seconds // (LIVE_SECONDS + cells / CELLS_PER_FURTHER_SECOND)
-    return _recent.get((identity(run), choice, period), current)
+    return _recent.get((identity(run), data_key(run), choice, period), current)
 
 
 def _assess(data: RunData, model: Model) -> Assessment:

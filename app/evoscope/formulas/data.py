@@ -44,4 +44,4 @@ def last_target_change(run: Run) -> int | None:
 def data_key(run: Run) -> Hashable:
     """Equal keys mean equal `RunData`, without loading it."""
     configuration = run.configuration
-    return configuration.problem_digest, algorithm_of(configuration), last_target_change(run)
+    return configuration.problem_digest, repr(configuration.algorithm), last_target_change(run)

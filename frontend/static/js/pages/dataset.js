@@ -16,7 +16,7 @@ function readSpec() {
     throw new ApiError(422, [{ loc, msg: "Tick at least one column as an input." }]);
   }
   return {
-    name: `${selection.target.slice(0, 95)} in ${form.dataset.name.slice(0, 95)}`.toWellFormed(),
+    name: [...`${form.elements.target.value} in ${form.dataset.name}`].slice(0, 200).join(""),
     problems: [
       { dataset: Number(form.dataset.dataset), ...selection, inputs: inputs().map((box) => box.value) },
     ],

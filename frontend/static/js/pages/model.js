@@ -64,6 +64,7 @@ const figure = (value, digits = 6) => (value === null ? "–" : String(Number(va
 const rows = (count) => `${count.toLocaleString("en")} row${count === 1 ? "" : "s"}`;
 
 function rowTable({ unit, target, agreement, shown }) {
+  /** @type {any[][]} */
   const columns = [
     [unit === "line" ? "Line" : "Row", (row) => row.line],
     [`Predicted ${target}`, (row) => figure(row.prediction)],

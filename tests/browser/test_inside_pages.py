@@ -42,6 +42,7 @@ def test_trees_are_picked_from_the_map_the_heatmap_and_the_sorted_list(page, ser
     longest = server.get(f"/runs/{run}/population/individuals", generation=10, sort="length")["items"][0]
     page.get_by_label(f"Compare individual {longest['index']} as B").click()
     expect(page.locator("#chart-second .help")).to_contain_text(f"Individual {longest['index']},")
+    page.locator("#chart-second").scroll_into_view_if_needed()
     wait_for(lambda: sum(len(nodes["x"]) for nodes in traces(page, "#chart-second")[1:]) == longest["length"])
 
 
@@ -57,4 +58,5 @@ def test_a_fork_is_started_from_a_snapshot_and_drawn_beside_its_parent(page, run
     page.get_by_role("button", name="Start the fork").click()
     expect(page.get_by_role("link", name="Forked at generation 10")).to_be_visible()
     expect(page.locator("#forks tbody")).to_contain_text("population size 40")
+    page.locator("#chart-forks").scroll_into_view_if_needed()
     wait_for(lambda: [line["x"][-1] for line in traces(page, "#chart-forks")] == [20, 20])

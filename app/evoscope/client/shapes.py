@@ -37,7 +37,6 @@ class Run(TypedDict):
     latest: dict[str, float | None]
     stop_reason: str | None
     error: str | None
-    parent_id: int | None
     fork_generation: int | None
 
 

@@ -3,7 +3,7 @@
 Usable: the page has its table and tests, and every chart in the window is drawn. The rows are synthetic, with
 a dip every 20 generations. Each load starts with an empty browser cache. Run it from the checkout's root:
 
-    python -m benchmarks.page_load
+    python -m benchmarks.page_load [REPEATS]
 """
 
 import shutil
@@ -22,25 +22,28 @@ from tests.support.servers import TOKEN, Server
 from tests.support.synthetic import store, with_dips
 
 TARGET_SECONDS = 2
-REPEATS = 5
+REPEATS = int(sys.argv[1]) if sys.argv[1:] else 5
 VIEWS = {"mean and interval": "interval", "with all 100 single runs": "both"}
 IN_WINDOW_DRAWN = """() => [...document.querySelectorAll("evo-chart")].every(
     (chart) => chart.getBoundingClientRect().top > innerHeight || chart.getAttribute("state") === "ready")"""
 
 
-def load(browser: Browser, server: Server, path: str) -> tuple[float, float]:
-    """Seconds until the page is usable, and until the charts below the window are drawn too."""
+def load(browser: Browser, server: Server, path: str) -> tuple[float, float, float]:
+    """Seconds until it is usable, its main thread's CPU time by then, and seconds until all is drawn."""
     with watched_page(browser, server.url, extra_http_headers={"Authorization": f"Bearer {TOKEN}"}) as page:
+        meter = page.context.new_cdp_session(page)
+        meter.send("Performance.enable")
         started = time.perf_counter()
         page.goto(path, wait_until="domcontentloaded")
         page.wait_for_function(IN_WINDOW_DRAWN, polling=20)
         usable = time.perf_counter() - started
+        metrics = {each["name"]: each["value"] for each in meter.send("Performance.getMetrics")["metrics"]}
         page.wait_for_function("() => !document.querySelector('evo-chart:not([state])')", polling=20)
         complete = time.perf_counter() - started
         assert all(set(range(19, 1000, 20)) <= set(line["x"]) for line in traces(page, "#curves")), (
             "A dip is lost."
         )
-    return usable, complete
+    return usable, metrics["ThreadTime"], complete
 
 
 def main() -> int:
@@ -54,17 +57,17 @@ def main() -> int:
         path = f"experiments/{store(server, runs)[0]}/compare"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         print(f"{processor()}, Chromium {browser.version}; seconds, median of {REPEATS}\n")
-        print("| View | Usable | All charts drawn |\n|---|---|---|")
+        print("| View | Usable | Main thread's CPU by then | All drawn |\n|---|---|---|---|")
         print(
-            "| first comparison after the server's start (once) | {:.2f} | {:.2f} |".format(
+            "| first after the server's start (once) | {:.2f} | {:.2f} | {:.2f} |".format(
                 *load(browser, server, path)
             )
         )
         slowest = 0.0
         for name, show in VIEWS.items():
             loads = [load(browser, server, f"{path}?show={show}") for _ in range(REPEATS)]
-            usable, complete = map(statistics.median, zip(*loads, strict=True))
-            print(f"| {name} | {usable:.2f} | {complete:.2f} |")
+            usable, busy, complete = map(statistics.median, zip(*loads, strict=True))
+            print(f"| {name} | {usable:.2f} | {busy:.2f} | {complete:.2f} |")
             slowest = max(slowest, usable)
     return int(slowest > TARGET_SECONDS)
 

@@ -160,8 +160,8 @@ def test_tests_are_at_equal_evaluations_and_match_scipy(shared_lab):
     assert tests["kruskal_p"] == approx(stats.kruskal(*expected).pvalue)
     assert tests["pairs"][2]["p"] == approx(stats.mannwhitneyu(*expected[1:]).pvalue)
     assert tests["sentence"] == (
-        f"At 1,100 evaluations, “Cheap” ranks highest in best quality, with a median of {np.median(cheap):.3f}."
-        " It is reliably above “Costly” and “Poor”."
+        f"At 1,100 evaluations, “Cheap” ranks highest in best quality, with a median of"
+        f" {np.median(cheap):.3f}. It is reliably above “Costly” and “Poor”."
     )
 
 

@@ -47,7 +47,7 @@ class GroupSummary(BaseModel):
     at_budget: Distribution
     final: Distribution
     success: Success
-    typical_run_id: int | None = Field(description="The run nearest to the median.")
+    typical_run_id: int | None = Field(description="The middle run; of two, the lower.")
     runs: list[Outcome]
 
 
@@ -78,16 +78,15 @@ def problem_summary(session: Session, groups: Sequence[Group], view: View) -> Pr
 
 
 def group_summary(group: Group, outcomes: list[Outcome]) -> GroupSummary:
-    at_budget = distribution(outcome.value for outcome in outcomes)
-    distances = {o.run_id: abs(o.value - (at_budget.median or 0)) for o in outcomes if o.value is not None}
+    ranked = sorted((o.value, o.run_id) for o in outcomes if o.value is not None)
     return GroupSummary(
         label=group.label,
         configuration_id=group.configuration.id,
         swept=group.configuration.swept,
-        at_budget=at_budget,
+        at_budget=distribution(outcome.value for outcome in outcomes),
         final=distribution(outcome.final for outcome in outcomes),
         success=_success([outcome.time_to_target for outcome in outcomes if outcome.counted]),
-        typical_run_id=min(distances, key=distances.__getitem__, default=None),
+        typical_run_id=ranked[(len(ranked) - 1) // 2][1] if ranked else None,
         runs=outcomes,
     )
 

@@ -5,8 +5,9 @@ Needs the `benchmarks` extra. The contestants take turns seed by seed, so that t
 
 import argparse
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import partial
 
 import engine_rivals as rivals
 import numpy as np
@@ -15,13 +16,14 @@ from engine_rivals import Run
 from evoscope_engine import Algorithm, OffspringSelectionGP, Problem, StandardGP, evolve, warm_up
 from evoscope_engine.version import processor
 
-# The libraries in pure Python take too long for whole runs.
-REFERENCE_GENERATIONS = 30
+# The libraries in pure Python are slow, so they get one short run.
+REFERENCES = {"DEAP": rivals.deap, "gplearn": rivals.gplearn}
+REFERENCE_GENERATIONS = 20
 
 
 def evoscope(problem: Problem, seed: int, algorithm: Algorithm, similarity: bool = False) -> Run:
     began = time.process_time()
-    *_, last = evolve(problem, algorithm, seed, similarity)
+    (last,) = deque(evolve(problem, algorithm, seed, similarity), maxlen=1)
     return Run(time.process_time() - began, last.generation, int(last.evaluations), last.mean_length)
 
 
@@ -30,7 +32,8 @@ def race(title: str, contestants: dict[str, Callable[[int], Run]], seeds: int, p
     runs = defaultdict(list)
     for seed in range(1, seeds + 1):
         for name, contestant in contestants.items():
-            runs[name].append(contestant(seed))
+            if seed == 1 or name not in REFERENCES:
+                runs[name].append(contestant(seed))
     unit, scale = ("ms", 1e3) if per == "generation" else ("µs", 1e6)
     costs = {
         name: scale * sum(run.seconds for run in own) / sum(getattr(run, f"{per}s") for run in own)
@@ -50,8 +53,8 @@ def compare(problem: Problem, options: argparse.Namespace) -> None:
         "Evoscope, both similarities": lambda seed: evoscope(problem, seed, standard, similarity=True),
     }
     if options.references:
-        contestants["DEAP"] = lambda seed: rivals.deap(problem, seed, REFERENCE_GENERATIONS)
-        contestants["gplearn"] = lambda seed: rivals.gplearn(problem, seed, REFERENCE_GENERATIONS)
+        for name, run in REFERENCES.items():
+            contestants[name] = partial(run, problem, generations=REFERENCE_GENERATIONS)
     race(f"Standard GP, {problem.name}", contestants, options.seeds, "generation")
     selective = OffspringSelectionGP(max_evaluations=options.evaluations)
     contestants = {
@@ -64,7 +67,7 @@ def compare(problem: Problem, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", nargs="+", default=["poly10", "tower"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--generations", type=int, default=200, help="of standard GP")
     parser.add_argument("--evaluations", type=int, default=100_000, help="of offspring selection")
     parser.add_argument("--references", action="store_true", help="also run DEAP and gplearn")

@@ -7,6 +7,7 @@ rate of a large matrix product, and every division at NumPy's rate within the ca
 import argparse
 import time
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -53,13 +54,14 @@ class Stopwatch:
 def rate(work, operations: int) -> float:
     """Return operations per CPU second, at the best of several tries."""
     tries = []
-    for _ in range(10):
+    for _ in range(100):
         began = time.thread_time()
         work()
         tries.append(time.thread_time() - began)
     return operations / min(tries)
 
 
+@cache
 def peak_rates() -> tuple[float, float]:
     square, row = np.ones((600, 600)), np.ones(20_000)
     with similarity.one_blas_thread():
@@ -129,7 +131,7 @@ def profile(problem: Problem, options: argparse.Namespace, stopwatch: Stopwatch)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", nargs="+", default=["poly10", "tower"])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--generations", type=int, default=200)
     options = parser.parse_args()
     warm_up()

@@ -10,6 +10,7 @@ import resource
 import sys
 import tempfile
 import time
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -32,7 +33,6 @@ def measure(population: int, rows: int, inputs: int, generations: int, seeds: in
     from evoscope_engine import Problem, StandardGP, evolve, warm_up
 
     warm_up()
-    idle = peak_memory()
     X = np.random.default_rng(1).uniform(-1, 1, (rows, inputs))
     x1, x2, x3, x4, x5, x6, x7, _, x9, x10 = X.T[:10]
     problem = Problem.from_arrays(X, x1 * x2 + x3 * x4 + x5 * x6 + x1 * x7 * x9 + x3 * x6 * x10)
@@ -42,13 +42,12 @@ def measure(population: int, rows: int, inputs: int, generations: int, seeds: in
     began = time.process_time()
     lengths = [record.mean_length for seed in range(seeds) for record in evolve(problem, algorithm, seed)]
     milliseconds = 1e3 * (time.process_time() - began) / len(lengths)
-    return (
-        milliseconds,
-        peak_memory() - idle,
-        peak_memory(),
-        algorithm.memory_bytes(rows, inputs),
-        np.mean(lengths),
-    )
+    # Tracing sees NumPy's and the kernels' allocations, but slows them, so it gets a run of its own.
+    tracemalloc.start()
+    for _ in evolve(problem, algorithm.changed(generations=generations // 2), 0):
+        pass
+    memory = tracemalloc.get_traced_memory()[1], peak_memory(), algorithm.memory_bytes(rows, inputs)
+    return milliseconds, *memory, np.mean(lengths)
 
 
 def start_up() -> float:
@@ -66,7 +65,7 @@ def alone(function, *arguments):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--generations", type=int, default=100)
     parser.add_argument("--million-generations", type=int, default=3, help="on a million rows")
     parser.add_argument("--cold", action="store_true", help="also compile everything from nothing")
@@ -82,7 +81,7 @@ def main() -> None:
     for case in [*cases, (500, 1_000_000, 20, options.million_generations, 1, True)]:
         milliseconds, *memory, length = alone(measure, *case)
         cells = [case[0], f"{case[1]:,} × {case[2]}", "on" if case[-1] else "off", f"{milliseconds:,.2f}"]
-        cells += [*(f"{size / MEGABYTE:.0f}" for size in memory), f"{length:.1f}"]
+        cells += [*(f"{size / MEGABYTE:.1f}" for size in memory), f"{length:.1f}"]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
     print(f"\nImporting and loading the kernels: {alone(start_up):.1f} s of CPU time")
     if options.cold:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from evoscope.accounts import users
-from evoscope.storage import series
+from evoscope.storage import blobs, series
 from evoscope.storage.models import Configuration, Experiment, Run, State
 from evoscope_engine.algorithms import ALGORITHMS
+from evoscope_engine.problems.problem import Problem
 
 
 def made_up(quality, state=State.FINISHED, cost=100, **more):
@@ -40,6 +41,7 @@ def store(evoscope, runs_by_label, problem=None, settings=None):
     described = {"name": "Made up", "inputs": ["x"], "train_rows": 10, "test_rows": 10, "data_hash": "0"}
     with evoscope.database.begin() as session:
         experiment = Experiment(owner=users.owner(session), name="Made up", spec={})
+        digest = blobs.store(session, Problem.from_arrays(np.eye(20), np.arange(20)).to_bytes())
         runs = []
         for label, made in runs_by_label.items():
             limit = max(len(columns["generation"]) for _, columns in made) - 1
@@ -50,7 +52,7 @@ def store(evoscope, runs_by_label, problem=None, settings=None):
                 algorithm_label=label,
                 problem=described | (problem or {}),
                 algorithm=ALGORITHMS["sgp"](**own).model_dump(mode="json"),
-                problem_digest=f"made up {problem}",
+                problem_digest=digest,
             )
             experiment.configurations.append(configuration)
             for seed, (state, columns) in enumerate(made, 1):

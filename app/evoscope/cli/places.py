@@ -63,8 +63,8 @@ class Local:
                 session,
                 self.store.settings,
                 session.merge(owner),
-                table.name,
                 table.read_bytes(),
+                table.name,
                 ReadOptions(),
             )
         return dataset.id

@@ -151,7 +151,7 @@ def sweep_figure(results: Results, terms: Terms, setting: str, centre: Centre) -
 
 
 def diversity_figure(results: Results, terms: Terms, similarity: str) -> Figure:
-    traces = []
+    traces: list[Trace] = []
     for group, outcomes in results:
         if shown := [o for o in outcomes if o.value is not None and getattr(o, similarity) is not None]:
             markers = _run_markers(

@@ -55,7 +55,8 @@ def _points(trace: Trace) -> Iterator[tuple[Any, Any, Any]]:
     if "z" in trace and np.ndim(trace["z"]) == 2:
         height, width = np.shape(trace["z"])
         # A heatmap whose colours are on another scale has its real numbers in `customdata`.
-        for y, row in zip(trace.get("y", range(height)), trace.get("customdata", trace["z"]), strict=False):
+        rows = trace["customdata" if "customdata" in trace else "z"]
+        for y, row in zip(trace.get("y", range(height)), rows, strict=False):
             yield from ((x, y, z) for x, z in zip(trace.get("x", range(width)), row, strict=False))
         return
     length = max(len(trace.get(axis, ())) for axis in "xy")

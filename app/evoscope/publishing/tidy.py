@@ -47,7 +47,8 @@ def runs_csv(session: Session, sections: Sequence[Section]) -> bytes:
         terms = _terms(section)
         for group, summary in zip(section.groups, section.summary.groups, strict=True):
             found = select(Result.job_id, Result.content["model"]["formula"].as_string())
-            formulas = dict(session.execute(found.where(Result.job_id.in_(r.id for r in group.runs))).all())
+            own = session.execute(found.where(Result.job_id.in_(run.id for run in group.runs)))
+            formulas = {row[0]: row[1] for row in own}
             settings = {
                 name: " ".join(map(str, value)) if isinstance(value, list) else value
                 for name, value in group.configuration.algorithm.items()

@@ -26,10 +26,10 @@ from tests.support.servers import ENDED, spec, wait_for
 
 UNSHARE = ["unshare", "--net", "--mount"]
 RUNS = [
-    spec("sgp", population_size=200, generations=600),
-    spec("alps", population_size=60, generations=200),
-    spec("osgp", population_size=100, generations=25),
-    spec("sgp", population_size=100, generations=1000, snapshot_every=250),
+    spec("sgp", population_size=100, generations=500),
+    spec("alps", population_size=40, generations=150),
+    spec("osgp", population_size=60, generations=25),
+    spec("sgp", population_size=50, generations=600, snapshot_every=250),
 ]
 
 

@@ -197,7 +197,7 @@ def test_without_tower_the_similarity_study_does_poly10_and_says_so(one_lab, mon
     assert results["findings"][0]["claims"][0]["values"][0] == pytest.approx(sum(settled) / 101)
     assert (results["findings"][2]["verdict"], results["findings"][2]["value"]) == ("inconclusive", None)
     names = valid_figures(one_lab, path)
-    assert len(names) == 13
+    assert len(names) == 15
     assert set(re.findall(r"report/figures/([\w-]+)", one_lab.pages.get(f"{path}/report").text)) == set(names)
 
 

@@ -1,25 +1,27 @@
 """Every kind of figure that the chapter has."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from evoscope.comparison.curve_figure import curve_figure
 from evoscope.comparison.curves import read_curve
-from evoscope.figures.plots import Figure
+from evoscope.figures.plots import Figure, colour, figure, line
 from evoscope.figures.space import space_multiples
 from evoscope.inside import snapshots
 from evoscope.storage import series
 from evoscope.storage.models import Experiment, Json, Run
 from evoscope.studies.charts import Chart
 from evoscope.studies.similarity.design import ALGORITHMS, PROBLEMS
-from evoscope.studies.similarity.runs import finished_runs
+from evoscope.studies.similarity.findings import SIMILARITIES
+from evoscope.studies.similarity.runs import finished_runs, history_of
 from evoscope_engine.measures import MEASURES
+from evoscope_engine.statistics.location import mean_interval
 
 CURVES = {
-    "similarity": ("Mean similarity of all pairs", ("genotypic_similarity", "phenotypic_similarity")),
+    "similarity": ("Mean similarity of all pairs", tuple(SIMILARITIES)),
     "quality": ("Quality (R²)", ("best_quality", "mean_quality")),
 }
 MOST_PANELS = 12
@@ -27,11 +29,8 @@ _UNIT = {"range": [0, 1.02]}
 
 
 def similarity_charts(session: Session, experiment: Experiment, _results: Json) -> dict[str, Chart]:
-    groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
-    for run in finished_runs(session, experiment):
-        groups[run.configuration.problem["builtin"], run.configuration.algorithm["kind"]].append(run)
     charts = {}
-    for (problem, algorithm), runs in groups.items():
+    for (problem, algorithm), runs in finished_runs(session, experiment).items():
         name, title = f"{algorithm}-{problem}", f"{ALGORITHMS[algorithm]} on {PROBLEMS[problem]}"
         for kind, (y_title, measures) in CURVES.items():
             charts[f"{name}-{kind}"] = Chart(
@@ -45,6 +44,12 @@ def similarity_charts(session: Session, experiment: Experiment, _results: Json) 
                     "Means over the runs. Drag across a stretch to see single cycles.",
                     partial(_layers, session, runs, measure),
                 )
+        for measure in SIMILARITIES if algorithm == "alps" else ():
+            charts[f"{name}-cycle-{measure.replace('_', '-')}"] = Chart(
+                f"{title}: {MEASURES[measure].title.lower()} over a cycle",
+                "The mean of all cycles in the second half of the runs. Findings 7 and 8 are about these.",
+                partial(_cycle, session, runs, measure),
+            )
         charts[f"{name}-space"] = Chart(
             f"{title}: all pairs",
             f"The run with seed {runs[0].seed}. Each cell counts the pairs of trees that fall in it.",
@@ -72,6 +77,17 @@ def _layers(session: Session, runs: Sequence[Run], measure: str) -> Figure:
     return drawn
 
 
+def _cycle(session: Session, runs: Sequence[Run], measure: str) -> Figure:
+    histories = [history_of(session, run) for run in runs]
+    traces = []
+    for layer in histories[0].layers:
+        mean = mean_interval(np.vstack([history.cycles(measure, layer) for history in histories])).centre
+        traces.append(line(np.arange(len(mean)), mean, f"Layer {layer}", colour(layer)))
+    y_title, y_axis = MEASURES[measure].title, {"rangemode": "tozero"}
+    return figure(traces, "Generations since the reseeding", y_title, yaxis=y_axis, hovermode="x unified")
+
+
 def _space(session: Session, run: Run) -> Figure:
     generations = snapshots.representative(session, run, MOST_PANELS)
-    return space_multiples([snapshots.histogram(session, run, generation) for generation in generations])
+    histograms = [snapshots.histogram(session, run, generation) for generation in generations]
+    return space_multiples(histograms, columns=MOST_PANELS // 2)

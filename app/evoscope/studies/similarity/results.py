@@ -8,15 +8,15 @@ from evoscope.studies.similarity.design import ALGORITHMS, PROBLEMS, RUNS, lacks
 from evoscope.studies.similarity.runs import MEASURES, Histories, History, finished_histories
 from evoscope.studies.similarity.verdicts import judge_findings
 
-# What the same settings gave in HeuristicLab 3.3.13, the chapter's software: the number of runs, the
-# generation, then best and mean quality and genotypic and phenotypic similarity. Its ALPS used tournaments.
+# Measured in HeuristicLab 3.3.13, the chapter's software: the number of runs, the generation, then best and
+# mean quality and genotypic and phenotypic similarity. Its ALPS on Tower selected by tournaments of 5.
 HEURISTICLAB = (
     ("poly10", "sgp", 8, 100, 0.73, 0.38, 0.33, 0.32),
     ("poly10", "sgp", 8, 1000, 0.86, 0.44, 0.34, 0.29),
     ("tower", "sgp", 3, 200, 0.83, 0.49, 0.33, 0.41),
     ("poly10", "osgp", 6, 40, 0.71, 0.70, 0.53, 0.98),
     ("tower", "osgp", 3, 25, 0.85, 0.84, 0.50, 0.94),
-    ("poly10", "alps", 2, 299, 0.91, 0.24, 0.11, 0.09),
+    ("poly10", "alps", 2, 299, 0.93, 0.23, 0.12, 0.11),
     ("tower", "alps", 2, 99, 0.83, 0.45, 0.16, 0.44),
 )
 COMPARED = MEASURES[:4]

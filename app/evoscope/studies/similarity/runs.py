@@ -58,20 +58,24 @@ class History:
 Histories = dict[tuple[str, str], dict[int, History]]
 
 
-def finished_runs(session: Session, experiment: Experiment) -> list[Run]:
-    return list(session.scalars(runs_of(experiment).where(Run.state == State.FINISHED)))
+def finished_runs(session: Session, experiment: Experiment) -> dict[tuple[str, str], list[Run]]:
+    groups: dict[tuple[str, str], list[Run]] = {}
+    for run in session.scalars(runs_of(experiment).where(Run.state == State.FINISHED)):
+        key = run.configuration.problem["builtin"], run.configuration.algorithm["kind"]
+        groups.setdefault(key, []).append(run)
+    return groups
 
 
 def finished_histories(session: Session, experiment: Experiment) -> Histories:
-    runs = finished_runs(session, experiment)
-    wholes = series.read_many(session, [run.id for run in runs], names=MEASURES)
-    histories: Histories = {}
-    for run in runs:
-        problem, algorithm = run.configuration.problem, run.configuration.algorithm
-        layers = {
-            layer: series.read_many(session, [run.id], layer, MEASURES)[run.id]
-            for layer in series.layers_of(session, run.id)
-        }
-        history = History(wholes[run.id], layers, algorithm.get("age_gap", 0))
-        histories.setdefault((problem["builtin"], algorithm["kind"]), {})[run.seed] = history
-    return histories
+    return {
+        key: {run.seed: history_of(session, run) for run in runs}
+        for key, runs in finished_runs(session, experiment).items()
+    }
+
+
+def history_of(session: Session, run: Run) -> History:
+    parts = {
+        part: series.read_many(session, [run.id], part, MEASURES)[run.id]
+        for part in (series.WHOLE, *series.layers_of(session, run.id))
+    }
+    return History(parts.pop(series.WHOLE), parts, run.configuration.algorithm.get("age_gap", 0))

@@ -276,7 +276,7 @@ def test_fit_compares_with_standard_gp(shared_lab):
     found = problem(shared_lab, experiment)
     assert found["budget"] == 100 and [group["at_budget"]["n"] for group in found["groups"]] == [2, 2]
     assert (
-        "Settings of Fit a formula: brood size 20"
+        "Settings of Formula search: brood size 20"
         in shared_lab.pages.get(f"/experiments/{experiment}/publish").text
     )
 

@@ -108,10 +108,10 @@ def figure(traces: Sequence[Trace], x_title: str, y_title: str, **layout: Any) -
 def mark(
     target: Figure, positions: Iterable[float], label: str = "", mark_colour: str = NEUTRAL, row: int = 0
 ) -> None:
-    """Draw vertical lines. Labelled ones are bolder; `row` moves a label down past others."""
+    """Draw vertical lines. Labelled ones are bolder; `row` lifts a label past others."""
     layout = target["layout"]
     style = {
-        "color": translucent(mark_colour, 0.9 if label else 0.35),
+        "color": translucent(mark_colour, 0.9 if label else 0.7),
         "width": 1.5 if label else 1,
         "dash": "dot",
     }
@@ -123,7 +123,6 @@ def mark(
             "yref": "paper",
             "y0": 0,
             "y1": 1,
-            "layer": "below",
             "line": style,
         }
         layout.setdefault("shapes", []).append(shape)
@@ -131,10 +130,10 @@ def mark(
             place = {
                 "x": x,
                 "yref": "paper",
-                "y": 1,
+                "y": 0,
                 "xanchor": "left",
-                "yanchor": "top",
-                "yshift": -15 * row,
+                "yanchor": "bottom",
+                "yshift": 15 * row,
             }
             layout.setdefault("annotations", []).append(
                 {"text": text(label), "showarrow": False, "font": {"size": 11}, **place}

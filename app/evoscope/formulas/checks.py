@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from evoscope import pool
 from evoscope.formulas.choice import Choice, chosen_model
 from evoscope.formulas.data import RunData, data_key
-from evoscope.inside.recent import Recent, identity
+from evoscope.recent import Recent, identity
 from evoscope.storage.models import Run, State
 from evoscope_engine.assessment.accuracy import PartErrors, Predictions, error_figures, sampled_predictions
 from evoscope_engine.assessment.influence import EffectCurve, Importance, effect_curves, importances

@@ -9,7 +9,7 @@ from evoscope.errors import NotFound
 from evoscope.experiments import results
 from evoscope.formulas.data import RunData, data_key
 from evoscope.formulas.front import front_of
-from evoscope.inside.recent import Recent
+from evoscope.recent import Recent
 from evoscope.storage.models import Run
 from evoscope_engine.assessment.refit import FittedFormula, fit_formula
 from evoscope_engine.errors import InputError

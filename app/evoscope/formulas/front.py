@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from evoscope import pool
 from evoscope.experiments import results
 from evoscope.formulas.data import RunData
-from evoscope.inside.recent import Recent, identity
+from evoscope.recent import Recent, identity
 from evoscope.storage import snapshots
 from evoscope.storage.models import UNFINISHED, Run
 from evoscope_engine.fitting.fronts import undominated

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from evoscope import pool
 from evoscope.comparison.groups import Group
-from evoscope.inside.recent import Recent, stage
 from evoscope.inside.snapshots import subtree_history
+from evoscope.recent import Recent, stage
 from evoscope.storage import blobs, series, snapshots
 from evoscope.storage.models import UNFINISHED, Experiment, Run, State
 from evoscope.wording import counted

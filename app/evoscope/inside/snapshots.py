@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from evoscope import pool
 from evoscope.experiments.results import StoredPopulation
-from evoscope.inside.recent import Recent, identity
+from evoscope.recent import Recent, identity
 from evoscope.storage import blobs, snapshots
 from evoscope.storage.models import Configuration, Run, Snapshot
 from evoscope_engine.insight.arrangement import Clustering, Measure, PopulationMap, cluster, project

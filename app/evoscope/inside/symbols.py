@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from evoscope.inside.recent import Recent, stage
+from evoscope.recent import Recent, stage
 from evoscope.storage import series
 from evoscope.storage.models import Run
 from evoscope.storage.series import Columns

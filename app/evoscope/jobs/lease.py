@@ -62,7 +62,7 @@ def claim(session: Session, settings: Settings, worker_id: str, job_id: int, tic
     if job is None:
         return None
     lease = Lease(job.id, job.experiment_id, job.epoch)
-    if job.engine_version not in (None, ENGINE_VERSION) and session.get(Checkpoint, job.id):
+    if job.engine_version not in (None, ENGINE_VERSION) and _has_begun(session, job):
         notice = (
             f"Paused: it began on engine {job.engine_version} and the next worker has {ENGINE_VERSION},"
             " so it may end differently from an uninterrupted run. Resume it to go on all the same."
@@ -79,3 +79,7 @@ def claim(session: Session, settings: Settings, worker_id: str, job_id: int, tic
     tickets.feed(session, job.owner_id)
     log.info("job started", extra={"job": job.id, "epoch": job.epoch, "worker": worker_id})
     return lease
+
+
+def _has_begun(session: Session, job: Job) -> bool:
+    return session.execute(select(exists().where(Checkpoint.job_id == job.id))).scalar_one()

@@ -9,7 +9,7 @@ from evoscope.errors import Conflict, NotFound
 from evoscope.experiments.listing import jobs_of
 from evoscope.figures.export import strict_json
 from evoscope.figures.plots import Figure
-from evoscope.inside.recent import Recent
+from evoscope.recent import Recent
 from evoscope.reports.document import render_report
 from evoscope.storage.models import UNFINISHED, Experiment, Job, Json, State
 from evoscope.studies.charts import Chart

@@ -46,7 +46,7 @@ else:
 
 
 class FitGP(_OwnBreeding):
-    title: ClassVar[str] = "Fit a formula"
+    title: ClassVar[str] = "Formula search"
     summary: ClassVar[str] = (
         "Finds a compact, accurate formula: it optimises constants, trades error against size, "
         "and chooses on validation rows."

@@ -53,8 +53,8 @@ class WorkerProcess:
     def _start(self) -> None:
         try:
             warm_up()
-            self._beat(ready=True)
             self._listen()
+            self._beat()
         except Exception:
             log.exception("the worker could not start")
             self.stopping.set()
@@ -96,16 +96,16 @@ class WorkerProcess:
             self.pulse()
             time.sleep(0.25)
 
-    def _beat(self, ready: bool) -> None:
+    def _beat(self) -> None:
         with self.database.begin() as session:
-            presence.beat(session, self.id, self.timeout, ready)
+            presence.beat(session, self.id, self.timeout, self.ready)
 
     def _keep_house(self) -> None:
         interval = min(self.timeout / 4, 3)
         steady_since = last_beat = time.monotonic()
         while not self.stopping.is_set():
             try:
-                self._beat(self.ready)
+                self._beat()
                 # After an outage everyone looks silent; give them a whole timeout to speak again.
                 if time.monotonic() - last_beat > self.timeout / 2:
                     steady_since = time.monotonic()

@@ -47,7 +47,7 @@ def similarity_charts(session: Session, experiment: Experiment, _results: Json) 
         for measure in SIMILARITIES if algorithm == "alps" else ():
             charts[f"{name}-cycle-{measure.replace('_', '-')}"] = Chart(
                 f"{title}: {MEASURES[measure].title.lower()} over a cycle",
-                "The mean of all cycles in the second half of the runs. Findings 7 and 8 are about these.",
+                "The mean cycle in the runs' second half: see findings 7 and 8.",
                 partial(_cycle, session, runs, measure),
             )
         charts[f"{name}-space"] = Chart(

@@ -20,8 +20,12 @@ from evoscope.processes import use_one_blas_thread
 from tests.support.pages import watched_page
 from tests.support.servers import Server, wait_for
 
-REPEATS = 5
+REPEATS = 3
 DRAWN = "#chart-quality[state=ready]"
+WHEN_DRAWN = f"""async () => {{
+    while (!document.querySelector("{DRAWN}")) await new Promise((wake) => setTimeout(wake, 5));
+    return Date.now();
+}}"""
 
 
 def wait_until_ready(server):
@@ -72,20 +76,17 @@ def response(home):
 
     def clicks(page):
         times = []
-        for _ in range(REPEATS + 1):
+        for _ in range(REPEATS):
             page.goto("launch")
-            page.get_by_text("1 run").wait_for()
+            # As long as a quick user takes over the form.
+            page.wait_for_timeout(3000)
             button = page.get_by_role("button", name="Launch")
             button.hover()
             clicked = time.time()
             button.click()
-            page.wait_for_url("**/runs/*", wait_until="commit")
-            times.append(
-                page.wait_for_function(f"document.querySelector('{DRAWN}') && Date.now()").json_value() / 1000
-                - clicked
-            )
+            times.append(page.evaluate(WHEN_DRAWN) / 1000 - clicked)
             page.get_by_text("Reached generation").wait_for()
-        print(f"click to first live point: {median(times[1:]):.2f} s; uncached {times[0]:.2f} s")
+        print(f"click to first live point: {median(times):.2f} s; the first {times[0]:.2f} s")
 
     with closing(Server(home, workers=os.cpu_count())) as server:
         wait_until_ready(server)

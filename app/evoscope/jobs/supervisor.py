@@ -1,6 +1,7 @@
 """Starting, watching and stopping this machine's worker processes."""
 
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -17,6 +18,7 @@ from evoscope.storage.database import Database, engine_of, is_outage
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 10
+NICENESS = 10
 
 
 def _work(settings: Settings, worker_id: str, last_pulse: c_double) -> None:
@@ -34,6 +36,9 @@ class _Child:
             target=_work, args=(settings, self.id, self.last_pulse), name="evoscope-worker"
         )
         self.process.start()
+        # With every core computing, the dashboard must still answer at once.
+        if hasattr(os, "setpriority") and self.process.pid:
+            os.setpriority(os.PRIO_PROCESS, self.process.pid, max(NICENESS, os.nice(0)))
 
 
 class _Supervisor:

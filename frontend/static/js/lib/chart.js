@@ -12,7 +12,7 @@ const RECENT_UPDATES = 50;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
 
 let plotlyLoaded = "Plotly" in window ? Promise.resolve() : null;
-function loadPlotly() {
+export function loadPlotly() {
   plotlyLoaded ??= new Promise((onload, onerror) => {
     document.head.append(element("script", { src: url("/plotly/plotly.min.js"), onload, onerror }));
   });

@@ -2,7 +2,7 @@
 // is fetched again and its `data-region`s are patched, and `live` charts reload. In between, `series`
 // events extend a run's curves.
 import { withQuery } from "./api.js";
-import { all, one } from "./dom.js";
+import { all, element, one } from "./dom.js";
 
 const ENDED = ["finished", "cancelled", "failed"];
 
@@ -130,4 +130,23 @@ function poll(chartsBehind = false) {
 export function goLive() {
   if (one("[data-events]")) listen(one("[data-events]").dataset.events);
   else if (one("[data-poll]")) poll(true);
+}
+
+/** Go to a page within this document, which keeps the plotting library that it has already started. */
+export async function enter(address) {
+  const response = await fetch(address, { headers: { Accept: "text/html" } }).catch(() => null);
+  if (!response?.ok) return location.assign(address);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  history.pushState(null, "", response.url);
+  addEventListener("popstate", () => location.reload());
+  document.title = page.title;
+  for (const { href } of all("link[rel=stylesheet]", page)) {
+    if (!all("link").some((link) => link.href === href))
+      document.head.append(element("link", { rel: "stylesheet", href }));
+  }
+  const modules = all("script[type=module]", page);
+  one("main").replaceWith(one("main", page));
+  for (const { src } of modules) import(src);
+  scrollTo(0, 0);
+  goLive();
 }

@@ -2,8 +2,10 @@ import { algorithmEditor, sweepEditor } from "../launch/algorithms.js";
 import { editorList } from "../launch/list.js";
 import { problemEditor } from "../launch/problems.js";
 import { ApiError, api, request, url } from "../lib/api.js";
+import { loadPlotly } from "../lib/chart.js";
 import { element, one, saveFile, toast } from "../lib/dom.js";
 import { clearErrors, formatSeeds, formValues, showErrors } from "../lib/forms.js";
+import { enter } from "../lib/live.js";
 
 const form = one("#launch");
 const launchButton = one("button.primary", form);
@@ -94,7 +96,7 @@ form.addEventListener("submit", async (event) => {
   edits++;
   launchButton.disabled = true;
   try {
-    location.assign(url(`/experiments/${(await send("/experiments")).id}`));
+    await enter(url(`/experiments/${(await send("/experiments")).id}`));
   } catch (error) {
     refuse(error)?.focus();
   } finally {
@@ -129,3 +131,5 @@ one("#open-toml").addEventListener("change", async ({ target }) => {
 
 fill(JSON.parse(form.dataset.spec));
 launchButton.disabled = false;
+// Started while the user fills in the form, so that the first curve need not wait for it.
+setTimeout(loadPlotly, 600);

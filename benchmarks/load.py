@@ -96,7 +96,10 @@ class Load:
 
 
 def measure(server, options):
-    _, live_runs = server.launch(spec(seeds=range(options.workers), population_size=500, generations=10**9))
+    ranges = {name: [-1, 1] for name in "abcde"}
+    problem = {"formula": "a*b + c*d*e", "ranges": ranges, "noise": 0.2, "rows": options.rows}
+    endless = spec(seeds=range(options.workers), population_size=500, generations=10**9)
+    _, live_runs = server.launch(endless | {"problems": [problem]})
     wait_for(lambda: all(server.get(f"/runs/{run}")["generation"] for run in live_runs))
     load = Load(server, live_runs)
     threading.Thread(target=load.watch_writes, daemon=True).start()
@@ -137,7 +140,7 @@ def measure(server, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    for name, default in {"runs": 10_000, "viewers": 100, "workers": 1, "seconds": 120}.items():
+    for name, default in {"runs": 10_000, "viewers": 100, "workers": 1, "seconds": 60, "rows": 3136}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     with ExitStack() as stack:

@@ -1,11 +1,12 @@
 """How long the Compare tab takes to become usable with 100 runs of 1,000 generations.
 
 Usable: the page has its table and tests, and every chart in the window is drawn. The rows are synthetic, with
-a dip every 20 generations. Each load starts with an empty browser cache. Run it from the checkout's root:
+a dip every 20 generations. Loads start with an empty browser cache, or as a third visit. From the root:
 
     python -m benchmarks.page_load [REPEATS]
 """
 
+import itertools
 import shutil
 import statistics
 import sys
@@ -14,7 +15,7 @@ import time
 from contextlib import closing
 
 import numpy as np
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, CDPSession, sync_playwright
 
 from evoscope_engine.version import processor
 from tests.support.pages import traces, watched_page
@@ -28,22 +29,32 @@ IN_WINDOW_DRAWN = """() => [...document.querySelectorAll("evo-chart")].every(
     (chart) => chart.getBoundingClientRect().top > innerHeight || chart.getAttribute("state") === "ready")"""
 
 
-def load(browser: Browser, server: Server, path: str) -> tuple[float, float, float]:
+def thread_seconds(meter: CDPSession) -> float:
+    metrics = meter.send("Performance.getMetrics")["metrics"]
+    return next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+
+def load(browser: Browser, server: Server, path: str, cached: bool = False) -> tuple[float, float, float]:
     """Seconds until it is usable, its main thread's CPU time by then, and seconds until all is drawn."""
     with watched_page(browser, server.url, extra_http_headers={"Authorization": f"Bearer {TOKEN}"}) as page:
+        for _ in range(2 * cached):
+            page.goto(path)
+            page.wait_for_function(IN_WINDOW_DRAWN, polling=20)
+            page.goto("trash")
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable")
+        before = thread_seconds(meter)
         started = time.perf_counter()
         page.goto(path, wait_until="domcontentloaded")
         page.wait_for_function(IN_WINDOW_DRAWN, polling=20)
         usable = time.perf_counter() - started
-        metrics = {each["name"]: each["value"] for each in meter.send("Performance.getMetrics")["metrics"]}
+        busy = thread_seconds(meter) - before
         page.wait_for_function("() => !document.querySelector('evo-chart:not([state])')", polling=20)
         complete = time.perf_counter() - started
         assert all(set(range(19, 1000, 20)) <= set(line["x"]) for line in traces(page, "#curves")), (
             "A dip is lost."
         )
-    return usable, metrics["ThreadTime"], complete
+    return usable, busy, complete
 
 
 def main() -> int:
@@ -64,10 +75,11 @@ def main() -> int:
             )
         )
         slowest = 0.0
-        for name, show in VIEWS.items():
-            loads = [load(browser, server, f"{path}?show={show}") for _ in range(REPEATS)]
+        for (name, show), cached in itertools.product(VIEWS.items(), (False, True)):
+            loads = [load(browser, server, f"{path}?show={show}", cached) for _ in range(REPEATS)]
             usable, busy, complete = map(statistics.median, zip(*loads, strict=True))
-            print(f"| {name} | {usable:.2f} | {busy:.2f} | {complete:.2f} |")
+            cache = "visited before" if cached else "empty cache"
+            print(f"| {name}, {cache} | {usable:.2f} | {busy:.2f} | {complete:.2f} |")
             slowest = max(slowest, usable)
     return int(slowest > TARGET_SECONDS)
 

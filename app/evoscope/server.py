@@ -1,10 +1,13 @@
 """Starting and stopping the web server together with its workers."""
 
 import errno
+import gc
+import importlib
 import os
 import re
 import signal
 import socket
+import sys
 import threading
 import webbrowser
 
@@ -49,7 +52,11 @@ def run_server(settings: Settings, host: str, port: int, workers: int, root_path
             )
             if link:
                 announce(settings, f"Sign in: {link}")
-            threading.Thread(target=_warm_pool, daemon=True).start()
+            # A request waits for the interpreter lock a dozen times, by default 5 ms each when busy.
+            sys.setswitchinterval(0.0005)
+            warming = threading.Timer(0.5, _warm_up)
+            warming.daemon = True
+            warming.start()
             if browser and _has_desktop():
                 threading.Thread(target=webbrowser.open, args=[link or f"{address}/"], daemon=True).start()
             server.run([listener])
@@ -92,9 +99,13 @@ def _has_desktop() -> bool:
     )
 
 
-def _warm_pool() -> None:
+def _warm_up() -> None:
+    """Load what the first launch and the first comparison would otherwise wait for."""
     from evoscope import pool
     from evoscope.experiments.problems import build
     from evoscope.experiments.spec import BuiltinSpec
 
     pool.run(build, BuiltinSpec(builtin="poly10"))
+    importlib.import_module("scipy.stats")
+    # The libraries stay for good; looking through them would stall a request at every full collection.
+    gc.freeze()

@@ -14,6 +14,7 @@ from evoscope.storage.series import Columns
 from evoscope_engine.measures import MEASURES
 
 MAX_MARKS = 100
+_CONTEXT = ("best_error", "reseeded", "target_changed")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def measured(run: Run, columns: Columns, name: str) -> tuple[Any, Any]:
 def run_figure(session: Session, run: Run, name: str) -> Figure:
     if name not in CHARTS:
         raise NotFound(f"A run has no figure {name[:50]!r}; it has {', '.join(CHARTS)}.")
-    chart, whole = CHARTS[name], series.read(session, run.id)
+    chart, whole = CHARTS[name], series.read(session, run.id, names={*CHARTS[name].measures, *_CONTEXT})
     on_error = "best_error" in whole
     if chart.by_layer:
         traces = _layer_lines(session, run, chart.measures[0])
@@ -127,9 +128,15 @@ def _layer_lines(session: Session, run: Run, measure: str) -> list[Trace]:
     traces = []
     for layer in series.layers_of(session, run.id):
         style = f"Layer {layer}", colour(layer), 1.2, dash(layer)
-        traces.append(_curve(run, series.read(session, run.id, layer), measure, layer, *style))
+        traces.append(
+            _curve(run, series.read(session, run.id, layer, names=[measure]), measure, layer, *style)
+        )
     if measure.endswith("_similarity"):
-        traces.append(_curve(run, series.read(session, run.id), measure, None, "All layers", NEUTRAL, 2))
+        traces.append(
+            _curve(
+                run, series.read(session, run.id, names=[measure]), measure, None, "All layers", NEUTRAL, 2
+            )
+        )
     return traces
 
 

@@ -73,8 +73,10 @@ def read_many(
     return {run_id: _join(run_blocks) for run_id, run_blocks in blocks.items()}
 
 
-def read(session: Session, run_id: int, part: int = WHOLE, after: int = -1) -> Columns:
-    return read_many(session, [run_id], part, after=after).get(run_id, {"generation": np.empty(0)})
+def read(
+    session: Session, run_id: int, part: int = WHOLE, after: int = -1, names: Collection[str] | None = None
+) -> Columns:
+    return read_many(session, [run_id], part, names, after).get(run_id, {"generation": np.empty(0)})
 
 
 def _join(blocks: list[Columns]) -> Columns:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 Answer = TypeVar("Answer")
 
 PAGE_REFRESHES_PER_SECOND = 3
+SURVEYS_PER_SECOND = 10
 
 
 class Audience:
@@ -22,6 +23,11 @@ class Audience:
     def refresh_seconds(self) -> float:
         """How long a live page should rest between fetching itself and its figures."""
         return max(0.5, self.size / PAGE_REFRESHES_PER_SECOND)
+
+    @property
+    def survey_seconds(self) -> float:
+        """How often a stream checks that its viewer may still read, and looks at all of its jobs."""
+        return min(max(3, self.size / SURVEYS_PER_SECOND), 15)
 
     @contextmanager
     def joined(self) -> Iterator[None]:

@@ -85,7 +85,7 @@ class Stream:
         survey_due = 0.0
         while not self.request.app.state.stopping():
             if time.monotonic() > survey_due:
-                survey_due = time.monotonic() + events.RECENT_SECONDS
+                survey_due = time.monotonic() + self.request.app.state.audience.survey_seconds
                 known = await self._query(partial(self._survey, runs_only=runs_only))
             else:
                 recent = await self._shared("recent", POLL_SECONDS / 2, events.recent_stamps)

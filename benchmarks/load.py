@@ -95,13 +95,37 @@ class Load:
         return [at - written for written, at in born if written]
 
 
+def worker_cost(server, workers, seconds=15):
+    """What PostgreSQL does for each busy worker, before any viewer has come."""
+
+    def totals():
+        with server.database() as session:
+            processes = session.execute(text("SELECT pid, backend_type FROM pg_stat_activity")).all()
+            logged = session.scalar(text("SELECT pg_current_wal_lsn() - '0/0'"))
+        cpu = {pid: process_figures(pid)[1] for pid, kind in processes if kind != "autovacuum worker"}
+        return cpu, float(logged), sum(kind == "client backend" for _, kind in processes)
+
+    with server.database() as session:
+        session.execute(text("CHECKPOINT"))
+    cpu_before, logged_before, _ = totals()
+    time.sleep(seconds)
+    cpu, logged, connections = totals()
+    return {
+        "cores": round(sum(cpu[pid] - cpu_before.get(pid, 0) for pid in cpu) / seconds / workers, 3),
+        "log MB/s": round((logged - logged_before) / 1e6 / seconds / workers, 2),
+        "connections, the web process's and ours included": connections,
+    }
+
+
 def measure(server, options):
     ranges = {name: [-1, 1] for name in "abcde"}
     problem = {"formula": "a*b + c*d*e", "ranges": ranges, "noise": 0.2, "rows": options.rows}
     endless = spec(seeds=range(options.workers), population_size=500, generations=10**9)
     _, live_runs = server.launch(endless | {"problems": [problem]})
     wait_for(lambda: all(server.get(f"/runs/{run}")["generation"] for run in live_runs))
+    cost = worker_cost(server, options.workers) if options.database == "postgresql" else None
     load = Load(server, live_runs)
+    threading.excepthook = lambda failure: load.stopping.is_set() or print("viewer:", failure.exc_value)
     threading.Thread(target=load.watch_writes, daemon=True).start()
     for viewer in range(options.viewers):
         for duty in (load.listen, load.refresh):
@@ -130,6 +154,7 @@ def measure(server, options):
             name: [len(values), *np.percentile(1000 * np.array(values), [50, 95]).round()]
             for name, values in times.items()
         },
+        "cost of a busy worker": cost,
         "web memory by quarter (MB)": [round(max(quarter)) for quarter in np.array_split(memory, 4)],
         "web process cores": round(
             (process_figures(server.process.pid)[1] - cpu_before) / options.seconds, 2
@@ -150,7 +175,6 @@ def main():
             url = cluster.new_database()
         server = stack.enter_context(closing(Server(home, url, workers=options.workers)))
         populate(server, options.runs)
-        threading.excepthook = lambda failure: print("viewer:", failure.exc_value)
         print(json.dumps(measure(server, options), indent=2))
 
 

@@ -33,6 +33,7 @@ def group_is_gone(server):
 
 def test_runs_survive_ctrl_c_and_the_killing_of_the_server_or_its_supervisor(tmp_path):
     with closing(Server(tmp_path)) as server:
+        assert server.get("/status")["workers"] != "none"
         experiment, [run] = server.launch(spec(generations=10**9))
 
         def interrupt():

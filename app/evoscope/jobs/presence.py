@@ -19,13 +19,13 @@ MAX_CRASHES = 5
 Availability = Literal["ready", "compiling", "none"]
 
 
-def beat(session: Session, worker_id: str, timeout: float, ready: bool) -> None:
+def beat(session: Session, worker_id: str, timeout: float, ready: bool, pid: int | None = None) -> None:
     upsert(
         session,
         Worker,
         id=worker_id,
         host=socket.gethostname(),
-        pid=os.getpid(),
+        pid=pid or os.getpid(),
         processor=processor(),
         engine_version=ENGINE_VERSION,
         ready=ready,

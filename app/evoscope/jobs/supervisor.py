@@ -105,6 +105,10 @@ def supervised_workers(settings: Settings, database: Database, count: int) -> It
     watcher = threading.Thread(target=supervisor.watch, daemon=True)
     watcher.start()
     try:
+        # Or the first page would say that no worker is alive, while they are still loading.
+        with database.begin() as session:
+            for child in supervisor.children:
+                presence.beat(session, child.id, settings.worker_timeout, ready=False, pid=child.process.pid)
         yield
     finally:
         supervisor.stopping.set()

@@ -12,8 +12,9 @@ import numpy as np
 from evoscope.tables.cells import OTHER_MARK, Cell, cell_text, parse_number, shortened, sort_of
 from evoscope.tables.decimal_mark import Evidence
 from evoscope.tables.options import Mark
-from evoscope.tables.source import LISTED_PLACES, counted, listed
+from evoscope.tables.source import LISTED_PLACES, listed
 from evoscope.tables.table import Column, Kind
+from evoscope.wording import counted
 from evoscope_engine.formulas.functions import Values
 
 # A column is one of numbers when at least this share of its filled cells are.

@@ -41,10 +41,6 @@ def quoted_row(cells: Sequence[Cell]) -> str:
     return f"“{shortened(row_text(cells))}”"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Iterable[object], count: int) -> str:
     """Return "a, b and c", or the first few of `count` items and how many more there are."""
     words = [str(item) for item, _ in zip(items, range(LISTED_PLACES), strict=False)]

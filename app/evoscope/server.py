@@ -10,9 +10,10 @@ import socket
 import sys
 import threading
 import webbrowser
+from contextlib import suppress
 
 from evoscope.accounts import tokens, users
-from evoscope.errors import SetupError
+from evoscope.errors import SetupError, Unavailable
 from evoscope.installation import open_store
 from evoscope.jobs.supervisor import supervised_workers
 from evoscope.logs import announce, configure_logging
@@ -105,7 +106,9 @@ def _warm_up() -> None:
     from evoscope.experiments.problems import build
     from evoscope.experiments.spec import BuiltinSpec
 
-    pool.run(build, BuiltinSpec(builtin="poly10"))
+    # Stopping the server in its first seconds ends this call; a real request would report a real fault.
+    with suppress(Unavailable):
+        pool.run(build, BuiltinSpec(builtin="poly10"))
     importlib.import_module("scipy.stats")
     # The libraries stay for good; looking through them would stall a request at every full collection.
     gc.freeze()

@@ -9,12 +9,13 @@ serve: .venv/.run
 # The engine is compiled once beforehand, or every test process would do it.
 # Three processes suit two cores, since the fault tests mostly wait.
 test: .venv/.dev
-	$(BIN)/python -c "from evoscope_engine.search import warm_up; warm_up()"
+	$(BIN)/python -c "from evoscope_engine import warm_up; warm_up()"
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	npm run --silent check
 

@@ -11,10 +11,12 @@ from functools import cache
 
 import numpy as np
 
-from evoscope_engine import Problem, Search, StandardGP, evaluation, record, similarity, warm_up
+from evoscope_engine import Problem, Search, StandardGP, warm_up
 from evoscope_engine.algorithms import context
 from evoscope_engine.kernels import outputs
 from evoscope_engine.kernels.forest import CONSTANT, DIV, EXP, LOG
+from evoscope_engine.measures import record, similarity
+from evoscope_engine.scoring import evaluation
 
 STAGES = {
     "Selection": [(context, "select_parents")],

@@ -15,8 +15,8 @@ from evoscope_engine.insight.explain import explain
 from evoscope_engine.insight.period import Circumstances
 from evoscope_engine.insight.space import pair_histogram
 from evoscope_engine.insight.subtrees import trace_subtrees
-from evoscope_engine.search import Search
-from evoscope_engine.similarity import one_blas_thread
+from evoscope_engine.measures.similarity import one_blas_thread
+from evoscope_engine.search.search import Search
 
 PROBLEM = Problem.builtin("poly10")
 ALGORITHMS = {

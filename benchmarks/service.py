@@ -15,8 +15,8 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from benchmarks.load import process_figures
-from evoscope.jobs import presence
-from evoscope.processes import use_one_blas_thread
+from evoscope.base.processes import use_one_blas_thread
+from evoscope.queue import presence
 from tests.support.pages import watched_page
 from tests.support.servers import Server, wait_for
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from evoscope.processes import use_one_blas_thread
+from evoscope.base.processes import use_one_blas_thread
 
 # Before NumPy is imported.
 use_one_blas_thread()

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
-from evoscope.resources import resource_folder
+from evoscope.base.resources import resource_folder
 
 ROOT = Path(__file__).parents[1]
 SCRIPT = """
 import sys, evoscope, evoscope_engine
 from starlette.testclient import TestClient
-from evoscope.installation import open_store
-from evoscope.settings import Settings
+from evoscope.operations.installation import open_store
+from evoscope.base.settings import Settings
 from evoscope.web.application import create_app
 
 settings = Settings(home="home")

@@ -7,20 +7,20 @@ if TYPE_CHECKING:
     from evoscope_engine.algorithms import ALGORITHMS as ALGORITHMS
     from evoscope_engine.algorithms.alps import AlpsGP as AlpsGP
     from evoscope_engine.algorithms.base import Algorithm as Algorithm
-    from evoscope_engine.algorithms.fit import FitGP as FitGP
+    from evoscope_engine.algorithms.fit.algorithm import FitGP as FitGP
     from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
     from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
     from evoscope_engine.algorithms.standard import StandardGP as StandardGP
     from evoscope_engine.errors import InputError as InputError
-    from evoscope_engine.estimator import SymbolicRegressor as SymbolicRegressor
+    from evoscope_engine.measures.population import Population as Population
+    from evoscope_engine.measures.record import Record as Record
     from evoscope_engine.model import Model as Model
-    from evoscope_engine.population import Population as Population
     from evoscope_engine.problems.problem import Problem as Problem
     from evoscope_engine.problems.problem import TargetChange as TargetChange
-    from evoscope_engine.record import Record as Record
-    from evoscope_engine.search import Search as Search
-    from evoscope_engine.search import evolve as evolve
-    from evoscope_engine.search import warm_up as warm_up
+    from evoscope_engine.search.estimator import SymbolicRegressor as SymbolicRegressor
+    from evoscope_engine.search.search import Search as Search
+    from evoscope_engine.search.search import evolve as evolve
+    from evoscope_engine.search.search import warm_up as warm_up
     from evoscope_engine.version import ENGINE_VERSION as ENGINE_VERSION
 
 # Numba and scikit-learn are slow to import, so each name loads its module on first use.
@@ -30,19 +30,19 @@ _MODULES = {
     "AlpsGP": "algorithms.alps",
     "DYNAMIC_BENCHMARK_GP": "algorithms.standard",
     "ENGINE_VERSION": "version",
-    "FitGP": "algorithms.fit",
+    "FitGP": "algorithms.fit.algorithm",
     "InputError": "errors",
     "Model": "model",
     "OffspringSelectionGP": "algorithms.offspring_selection",
-    "Population": "population",
+    "Population": "measures.population",
     "Problem": "problems.problem",
-    "Record": "record",
-    "Search": "search",
+    "Record": "measures.record",
+    "Search": "search.search",
     "StandardGP": "algorithms.standard",
-    "SymbolicRegressor": "estimator",
+    "SymbolicRegressor": "search.estimator",
     "TargetChange": "problems.problem",
-    "evolve": "search",
-    "warm_up": "search",
+    "evolve": "search.search",
+    "warm_up": "search.search",
 }
 __all__ = list(_MODULES)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.tree import Tree, fold
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, SYMBOL_NAMES, Forest
+from evoscope_engine.primitives.functions import FUNCTIONS
 
 
 def forest_from_json(trees: Iterable[Tree], inputs: Sequence[str]) -> Forest:

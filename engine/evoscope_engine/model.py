@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.evaluate import Columns, evaluate_tree
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.formulas.scores import r_squared
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Tree, check_tree, tree_inputs, tree_size
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.scores import r_squared
 
 FORMAT_VERSION = 1
 _SCORES = ("train_r2", "validation_r2", "test_r2")

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from evoscope.settings import Settings
+from evoscope.base.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 

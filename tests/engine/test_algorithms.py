@@ -8,11 +8,11 @@ from pytest import approx
 from evoscope_engine import Algorithm, AlpsGP, OffspringSelectionGP, Problem, Search, StandardGP, evolve
 from evoscope_engine.algorithms import ALGORITHMS, AnyAlgorithm, offspring_selection
 from evoscope_engine.algorithms.settings import FunctionName, MutationName, Selector
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.forest import SYMBOL_NAMES
 from evoscope_engine.kernels.selection import SELECTOR_NAMES
 from evoscope_engine.kernels.variation import MUTATION_NAMES
+from evoscope_engine.primitives.functions import FUNCTIONS
 from evoscope_engine.state import State
 from tests.engine.definitions import small_problem, untimed
 

@@ -7,14 +7,14 @@ from scipy.optimize import least_squares
 
 from evoscope_engine import AlpsGP, OffspringSelectionGP, Problem, Search, StandardGP
 from evoscope_engine.algorithms.context import grammar_of
-from evoscope_engine.constants import make_sample, with_fitted_constants
 from evoscope_engine.forests import forest_from_json, forest_to_json
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.kernels.forest import take_trees
 from evoscope_engine.kernels.growth import random_trees
+from evoscope_engine.primitives.functions import FUNCTIONS
+from evoscope_engine.scoring.optimiser import make_sample, with_fitted_constants
 
 NAMES = ("a", "b")
 # Neither whole lanes nor whole blocks.

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from evoscope_engine import Population, Problem, Search, StandardGP, evaluation
-from evoscope_engine.evaluation import Evaluator
+from evoscope_engine import Population, Problem, Search, StandardGP
 from evoscope_engine.forests import forest_from_json
-from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.primitives.functions import FUNCTIONS
+from evoscope_engine.scoring import evaluation
+from evoscope_engine.scoring.evaluation import Evaluator
 from tests.engine import definitions
 from tests.engine.definitions import quick, small_problem, trees
 

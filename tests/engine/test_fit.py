@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from evoscope_engine import FitGP, Model, Population, Problem, Search, TargetChange, constants
-from evoscope_engine.fitting.readable import gathered, signed, times
+from evoscope_engine import FitGP, Model, Population, Problem, Search, TargetChange
+from evoscope_engine.algorithms.fit.readable import gathered, signed, times
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import tree_functions, tree_size
+from evoscope_engine.scoring import optimiser as constants
 
 X = np.random.default_rng(0).uniform(-1, 1, (200, 3))
 A, B, C = X.T

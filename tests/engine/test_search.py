@@ -21,7 +21,7 @@ from evoscope_engine import (
     evolve,
 )
 from evoscope_engine.measures import MEASURES
-from evoscope_engine.search import check_fork
+from evoscope_engine.search.search import check_fork
 from tests.engine import definitions
 from tests.engine.definitions import small_problem, untimed
 

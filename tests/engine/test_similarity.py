@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from evoscope_engine import AlpsGP, InputError, Population, Problem, Search, StandardGP, similarity
+from evoscope_engine import AlpsGP, InputError, Population, Problem, Search, StandardGP
+from evoscope_engine.measures import similarity
 from tests.engine import definitions
 from tests.engine.definitions import mean_of_pairs, quick, small_problem, trees
 

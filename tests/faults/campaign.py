@@ -20,7 +20,7 @@ from pathlib import Path
 from evoscope.storage import series
 from evoscope_engine import Problem
 from evoscope_engine.algorithms import ALGORITHMS
-from evoscope_engine.search import Search
+from evoscope_engine.search.search import Search
 from tests.faults.site import Site, shell
 from tests.support.servers import ENDED, spec, wait_for
 

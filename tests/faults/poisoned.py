@@ -4,7 +4,7 @@ import os
 import signal
 
 from evoscope.cli import main
-from evoscope.jobs.evolution import Evolution
+from evoscope.worker.evolution import Evolution
 
 POISON_SEED = 666_666
 _load = Evolution.__init__

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from evoscope.jobs import presence
+from evoscope.queue import presence
 from evoscope.storage.models import Job, State, Worker
 from tests.faults.poisoned import POISON_SEED
 from tests.support.postgres import Cluster

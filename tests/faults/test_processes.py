@@ -8,7 +8,7 @@ from contextlib import closing
 
 from sqlalchemy import select
 
-from evoscope.jobs import presence
+from evoscope.queue import presence
 from evoscope.storage.models import Job, Worker
 from tests.support.servers import Server, environment, evoscope, spec, wait_for
 

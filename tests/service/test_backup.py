@@ -11,11 +11,11 @@ import pytest
 from sqlalchemy import insert, select, text, update
 
 from evoscope.accounts import users
-from evoscope.errors import Conflict, SetupError
-from evoscope.jobs.lease import claim
+from evoscope.base.errors import Conflict, SetupError
+from evoscope.base.resources import resource_folder
+from evoscope.base.schema import MAX_ID
 from evoscope.operations import backup, restore
-from evoscope.resources import resource_folder
-from evoscope.schema import MAX_ID
+from evoscope.queue.lease import claim
 from evoscope.storage import migrate
 from evoscope.storage.models import Base, BlobChunk, Run
 from tests.support.servers import Lab, environment, evoscope, spec

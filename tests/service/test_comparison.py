@@ -7,7 +7,7 @@ from plotly.graph_objects import Figure
 from pytest import approx
 from scipy import stats
 
-from evoscope.comparison import groups
+from evoscope.analysis.comparison import groups
 from evoscope.storage.models import State
 from tests.support.servers import spec
 from tests.support.synthetic import made_up, store, with_dips

@@ -5,7 +5,7 @@ from evoscope.experiments.presets import PRESETS
 from evoscope.storage.models import Job
 from evoscope_engine import Problem, StandardGP, evolve
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.scores import r_squared
+from evoscope_engine.formulas.scores import r_squared
 from tests.support.servers import spec
 
 TABLE = "a,b,flat,y\n" + "".join(f"{row % 7},{row % 5},1,{row % 7 * (row % 5)}\n" for row in range(60))

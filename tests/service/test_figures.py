@@ -6,10 +6,10 @@ import plotly.graph_objects as go
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evoscope.figures.export import figure_csv
-from evoscope.figures.plots import figure, line
-from evoscope.figures.run import CHARTS
-from evoscope.figures.thinning import extremes, thinned
+from evoscope.analysis.run_figures import CHARTS
+from evoscope.charts.export import figure_csv
+from evoscope.charts.plots import figure, line
+from evoscope.charts.thinning import extremes, thinned
 from tests.support.servers import spec
 
 

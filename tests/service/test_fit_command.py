@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
+from evoscope.base.errors import SetupError
 from evoscope.cli import app
-from evoscope.errors import SetupError
 from evoscope_engine.errors import InputError
 from evoscope_engine.model import Model
 from tests.support.servers import environment

@@ -6,8 +6,8 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
-from evoscope import pool
-from evoscope.inside.snapshots import spread
+from evoscope.analysis.population.snapshots import spread
+from evoscope.base import pool
 from evoscope_engine.formulas.tree import subtrees, tree_size
 from tests.engine import definitions
 from tests.support.servers import spec

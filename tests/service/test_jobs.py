@@ -2,11 +2,11 @@ import pytest
 from sqlalchemy import func, select, update
 from sqlalchemy.exc import OperationalError
 
-from evoscope.jobs import lease as leases
-from evoscope.jobs import presence, tickets
-from evoscope.jobs.evolution import Evolution
-from evoscope.jobs.lease import LeaseLost, claim
+from evoscope.queue import lease as leases
+from evoscope.queue import presence, tickets
+from evoscope.queue.lease import LeaseLost, claim
 from evoscope.storage.models import Checkpoint, Job
+from evoscope.worker.evolution import Evolution
 from tests.support.servers import spec
 
 KINDS = {"sgp": {}, "osgp": {"generations": 4}, "alps": {"age_gap": 2, "age_limits": [2, 4]}}

@@ -12,10 +12,10 @@ import pytest
 from pytest import approx
 from sqlalchemy import update
 
-from evoscope import pool
+from evoscope.base import pool
 from evoscope.storage.models import Role, Run, State
 from evoscope.tables import csv_bytes
-from evoscope_engine.formulas.exports import EXPORTS
+from evoscope_engine.exports import EXPORTS
 from evoscope_engine.model import Model
 from tests.support.servers import Lab, spec
 

@@ -4,8 +4,8 @@ import logging
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text, update
 
-from evoscope.jobs import presence
-from evoscope.logs import JsonFormatter
+from evoscope.base.logs import JsonFormatter
+from evoscope.queue import presence
 from evoscope.storage.models import Job, Role, State, Worker
 from tests.support.servers import spec
 

@@ -9,8 +9,8 @@ from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
 from evoscope.accounts import passwords, users
+from evoscope.base.errors import Conflict, NotFound
 from evoscope.cli import app as commands
-from evoscope.errors import Conflict, NotFound
 from evoscope.storage.models import Role, SignInAttempt, Token, User
 from evoscope.web.application import create_app
 from tests.support.servers import environment, spec

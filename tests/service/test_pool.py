@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from evoscope import pool
-from evoscope.errors import Unavailable
+from evoscope.base import pool
+from evoscope.base.errors import Unavailable
 
 
 def test_the_pool_outlives_a_crash_and_a_calculation_that_never_ends(monkeypatch):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from evoscope.comparison.view import View
+from evoscope.analysis.comparison.view import View
 from evoscope.experiments.files import from_toml
 from evoscope.publishing import bundle, tidy
 from tests.conftest import need

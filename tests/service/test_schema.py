@@ -12,7 +12,7 @@ from schemathesis import GenerationMode
 from sqlalchemy import update
 
 from evoscope.accounts import tokens, users
-from evoscope.jobs import control
+from evoscope.queue import control
 from evoscope.storage.models import Dataset, Experiment, Job, Role, User
 from tests.support.servers import TOKEN, Lab, spec
 

@@ -6,9 +6,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select, text
 
-from evoscope.errors import SetupError
-from evoscope.installation import open_store
-from evoscope.settings import Settings
+from evoscope.base.errors import SetupError
+from evoscope.base.settings import Settings
+from evoscope.operations.installation import open_store
 from evoscope.storage import blobs, series
 from evoscope.storage.database import engine_of
 from evoscope.storage.models import Base, BlobChunk, SeriesBlock, User

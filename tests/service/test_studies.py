@@ -6,9 +6,9 @@ import plotly.graph_objects as go
 import pytest
 from typer.testing import CliRunner
 
+from evoscope.base.errors import SetupError
 from evoscope.cli import app
 from evoscope.cli.local import LocalStore
-from evoscope.errors import SetupError
 from evoscope.storage.models import Role, State
 from evoscope.studies import report
 from evoscope.studies.dynamic import design as dynamic
@@ -184,7 +184,7 @@ def test_without_tower_the_similarity_study_does_poly10_and_says_so(one_lab, mon
     monkeypatch.setattr(similarity, "QUICK_RUNS", 2)
     monkeypatch.setitem(similarity.QUICK_GENERATIONS, "osgp", 6)
     with monkeypatch.context() as patched:
-        patched.setattr("evoscope.pool.run", offline)
+        patched.setattr("evoscope.base.pool.run", offline)
         path = start(one_lab, "similarity", quick=True)
     one_lab.work()
     results = one_lab.get(f"{path}/report/results.json")

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from evoscope_engine.adaptation import responses as adaptation
+from evoscope_engine.adaptation.design import DynamicDesign
+from evoscope_engine.adaptation.responses import Adaptation
+from evoscope_engine.adaptation.targets import draw_targets
 from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.parser import parse_formula
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.studies import adaptation
-from evoscope_engine.studies.adaptation import Adaptation
-from evoscope_engine.studies.design import DynamicDesign
-from evoscope_engine.studies.targets import draw_targets
 
 RANGES = DynamicDesign().ranges
 SMALL = DynamicDesign(targets=3, base_generations=4, generations=5, attempts=4000)

@@ -15,12 +15,13 @@ from sqlalchemy import select
 from starlette.testclient import TestClient
 
 from evoscope.accounts import tokens, users
-from evoscope.installation import open_store
-from evoscope.jobs.runner import Runner
-from evoscope.settings import Settings
+from evoscope.base.settings import Settings
+from evoscope.operations.installation import open_store
+from evoscope.queue.runner import Runner
 from evoscope.storage.database import connect, engine_of
 from evoscope.storage.models import Job, Role, TokenKind, User
 from evoscope.web.application import create_app
+from evoscope.worker.tasks import TASKS
 
 TOKEN = "the-owner's-token-in-tests"
 ENDED = ("finished", "cancelled", "failed")
@@ -131,7 +132,7 @@ class Lab(Evoscope):
         stop = threading.Event()
         if stopping:
             stop.set()
-        Runner(self.database, self.settings, "inline", stop).take(*self.next_ticket())
+        Runner(self.database, self.settings, TASKS, "inline", stop).take(*self.next_ticket())
 
     def work(self):
         while self.next_ticket():

@@ -11,7 +11,7 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, and_, false, or_, select, true
 from sqlalchemy.orm import Session
 
-from evoscope.errors import Forbidden, NotFound, NotSignedIn
+from evoscope.base.errors import Forbidden, NotFound, NotSignedIn
 from evoscope.storage.models import Dataset, Experiment, Job, Owned, Role, Run, Token, User
 
 Work = TypeVar("Work", Experiment, Dataset)

@@ -8,10 +8,10 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import tokens
-from evoscope.errors import Conflict, NotFound
-from evoscope.experiments.listing import Window, page_of
-from evoscope.schema import Body, Name, Page
+from evoscope.base.errors import Conflict, NotFound
+from evoscope.base.schema import Body, Name, Page
 from evoscope.storage.models import Dataset, Experiment, Role, Token, TokenKind, User
+from evoscope.storage.paging import Window, page_of
 from evoscope_engine.errors import InputError
 
 MAX_GRANTS = 100

@@ -14,9 +14,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import tokens, users
-from evoscope.errors import TooMany
+from evoscope.base.errors import TooMany
+from evoscope.base.wording import duration
 from evoscope.storage.models import SignInAttempt, Token, TokenKind, User
-from evoscope.wording import duration
 from evoscope_engine.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import tokens
-from evoscope.errors import Conflict, NotFound
-from evoscope.jobs import control
-from evoscope.schema import MAX_ID, Body
+from evoscope.base.errors import Conflict, NotFound
+from evoscope.base.schema import MAX_ID, Body
+from evoscope.queue import control
 from evoscope.storage.database import insert
 from evoscope.storage.models import Job, Role, Token, TokenKind, User
 from evoscope_engine.errors import InputError

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from evoscope import __version__
+from evoscope.base.errors import Refusal, SetupError
+from evoscope.base.processes import use_one_blas_thread
 from evoscope.cli import fit, operating, reproduce, running, serving, users
-from evoscope.errors import Refusal, SetupError
-from evoscope.processes import use_one_blas_thread
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None

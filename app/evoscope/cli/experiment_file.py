@@ -7,14 +7,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from evoscope.analysis.comparison.view import UNITS
+from evoscope.base.errors import Refusal
+from evoscope.base.settings import load_settings
+from evoscope.base.wording import counted, number, score
 from evoscope.cli.places import Json, Local, Remote
 from evoscope.client import EvoscopeError
-from evoscope.comparison.view import UNITS
-from evoscope.errors import Refusal
 from evoscope.experiments.files import from_toml
 from evoscope.experiments.spec import DatasetSpec, ExperimentSpec
-from evoscope.settings import load_settings
-from evoscope.wording import counted, number, score
 from evoscope_engine.errors import InputError
 
 INTERRUPTED = 130

@@ -38,8 +38,8 @@ def fit(
     """Find a formula for a table. It needs no server, and Ctrl-C keeps the best formula so far."""
     from evoscope.cli import fitting
     from evoscope.tables import ReadOptions, TableSelection
-    from evoscope_engine.algorithms.fit import FitGP
-    from evoscope_engine.formulas.exports import export_model
+    from evoscope_engine.algorithms.fit.algorithm import FitGP
+    from evoscope_engine.exports import export_model
 
     if as_json and export not in (None, "json"):
         raise typer.BadParameter("Give either --json or --export.")

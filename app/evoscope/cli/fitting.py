@@ -11,17 +11,17 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from evoscope.errors import SetupError
+from evoscope.base.errors import SetupError
+from evoscope.base.wording import counted, number, score
 from evoscope.tables import MAX_BYTES, ReadOptions, TableSelection, read_table, table_problem
 from evoscope.tables.limits import check_bytes
-from evoscope.wording import counted, number, score
 from evoscope_engine.algorithms import Algorithm
 from evoscope_engine.assessment import error_figures
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.text import formula_text, name_text, visible
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.search import Search
+from evoscope_engine.search.search import Search
 
 _RENAMED = {"max_seconds": "seconds", "max_evaluations": "evaluations", "inputs": "input"}
 SLOW_TO_READ_BYTES = 10**7

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 from evoscope.accounts import users
 from evoscope.accounts.access import Visitor
+from evoscope.base.logs import configure_logging
+from evoscope.base.processes import usable_cores
+from evoscope.base.progress import wait_with_progress
+from evoscope.base.settings import Settings, load_settings
 from evoscope.experiments.views import experiment_view
-from evoscope.installation import open_store
-from evoscope.jobs import control
-from evoscope.jobs.supervisor import supervised_workers
-from evoscope.logs import configure_logging
-from evoscope.processes import usable_cores
-from evoscope.progress import wait_with_progress
-from evoscope.settings import Settings, load_settings
+from evoscope.operations.installation import open_store
+from evoscope.queue import control
 from evoscope.storage.database import Database
 from evoscope.storage.models import UNFINISHED, Experiment, Job, State
+from evoscope.worker.supervisor import supervised_workers
 
 
 @dataclass(frozen=True)

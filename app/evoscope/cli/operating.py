@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from evoscope.errors import SetupError
-from evoscope.wording import counted
+from evoscope.base.errors import SetupError
+from evoscope.base.wording import counted
 
 
 @contextmanager
@@ -34,8 +34,8 @@ def _contents(rows: Mapping[str, int]) -> str:
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")]) -> None:
     """Write the whole store to one file. Runs may go on meanwhile."""
+    from evoscope.base.settings import load_settings
     from evoscope.operations.backup import save, write
-    from evoscope.settings import load_settings
 
     settings = load_settings()
     with _explained("back up"):
@@ -52,10 +52,10 @@ def restore(
 ) -> None:
     """Restore a backup into an empty store, or add its work to one in use."""
     from evoscope.accounts import users
-    from evoscope.installation import open_store
+    from evoscope.base.settings import load_settings
     from evoscope.operations import restore as restoring
     from evoscope.operations.backup import opened
-    from evoscope.settings import load_settings
+    from evoscope.operations.installation import open_store
 
     settings = load_settings()
     with _explained("restore"), opened(settings, file) as unpacked, open_store(settings).begin() as session:
@@ -73,8 +73,8 @@ def restore(
 
 def health() -> None:
     """Succeed only if a worker of this machine is alive in the database."""
-    from evoscope.jobs import presence
-    from evoscope.settings import load_settings
+    from evoscope.base.settings import load_settings
+    from evoscope.queue import presence
     from evoscope.storage.database import connect
 
     with _explained("reach the database"), connect(load_settings())() as session:

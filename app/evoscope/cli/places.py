@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from evoscope.analysis.comparison.groups import experiment_groups
+from evoscope.analysis.comparison.summary import statistics
+from evoscope.analysis.comparison.view import View
 from evoscope.cli.local import LocalStore
 from evoscope.client import Client
-from evoscope.comparison.groups import experiment_groups
-from evoscope.comparison.summary import statistics
-from evoscope.comparison.view import View
 from evoscope.datasets import add_dataset
 from evoscope.experiments import launch, listing
 from evoscope.experiments.spec import ExperimentSpec

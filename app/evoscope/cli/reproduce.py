@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from evoscope.errors import SetupError
+from evoscope.base.errors import SetupError
 
 
 def reproduce(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from evoscope.processes import usable_cores
+from evoscope.base.processes import usable_cores
 
 
 def serve(
@@ -19,8 +19,8 @@ def serve(
     browser: Annotated[bool, typer.Option(help="Open the sign-in link.")] = True,
 ) -> None:
     """Serve the dashboard and the REST API, with workers."""
-    from evoscope.server import run_server
-    from evoscope.settings import load_settings
+    from evoscope.base.settings import load_settings
+    from evoscope.web.server import run_server
 
     run_server(
         load_settings(), host, port, usable_cores() if workers is None else workers, root_path, browser
@@ -31,11 +31,11 @@ def worker(
     processes: Annotated[int | None, typer.Option(min=1, help="[default: one per core]")] = None,
 ) -> None:
     """Run workers alone, on any machine that reaches the database."""
-    from evoscope.installation import open_store
-    from evoscope.jobs.supervisor import supervised_workers
-    from evoscope.logs import announce, configure_logging
-    from evoscope.settings import load_settings
-    from evoscope.wording import counted
+    from evoscope.base.logs import announce, configure_logging
+    from evoscope.base.settings import load_settings
+    from evoscope.base.wording import counted
+    from evoscope.operations.installation import open_store
+    from evoscope.worker.supervisor import supervised_workers
 
     settings = load_settings()
     configure_logging(settings)

@@ -15,8 +15,8 @@ RoleName = Literal["admin", "member", "viewer"]
 
 @contextmanager
 def _store() -> Iterator["Session"]:
-    from evoscope.installation import open_store
-    from evoscope.settings import load_settings
+    from evoscope.base.settings import load_settings
+    from evoscope.operations.installation import open_store
 
     with open_store(load_settings()).begin() as session:
         yield session

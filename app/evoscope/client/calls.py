@@ -32,7 +32,7 @@ class Client(Connection):
         self, experiment: int | Experiment, progress: bool = True, timeout: float | None = None
     ) -> Experiment:
         """Return once no run is queued or running; see the `state` for how it ended. Raises TimeoutError."""
-        from evoscope.progress import wait_with_progress
+        from evoscope.base.progress import wait_with_progress
 
         path = _experiment(experiment)
         return cast(

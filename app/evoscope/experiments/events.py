@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
+from evoscope.charts.export import strict_json
 from evoscope.experiments.views import run_view
-from evoscope.figures.export import strict_json
 from evoscope.storage import series
 from evoscope.storage.database import DatabaseNow
 from evoscope.storage.models import UNFINISHED, Job, Run

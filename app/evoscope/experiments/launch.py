@@ -7,16 +7,16 @@ from pydantic import BaseModel, Field, computed_field
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from evoscope.accounts import access, quotas
-from evoscope.errors import Conflict
+from evoscope.accounts import access
+from evoscope.base.errors import Conflict
+from evoscope.base.settings import Settings
+from evoscope.base.wording import counted, duration
 from evoscope.experiments.problems import PreparedProblem, prepare
 from evoscope.experiments.spec import MAX_RUNS, ExperimentSpec
 from evoscope.experiments.variants import Variant, distinct, variants_of
-from evoscope.jobs import control, presence
-from evoscope.settings import Settings
+from evoscope.queue import control, presence, quotas
 from evoscope.storage import blobs
 from evoscope.storage.models import Configuration, Experiment, Run
-from evoscope.wording import counted, duration
 from evoscope_engine.algorithms import Algorithm
 from evoscope_engine.errors import InputError
 

@@ -1,25 +1,20 @@
 """Finding experiments and runs."""
 
 import json
-from typing import Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Select, String, and_, cast, func, or_, select
+from pydantic import Field
+from sqlalchemy import ColumnElement, Select, String, and_, cast, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from evoscope.accounts import access
+from evoscope.base.schema import Id, Page
 from evoscope.experiments.views import ExperimentView, RunView, experiment_views, run_view
-from evoscope.schema import MAX_ID, Id, Page
 from evoscope.storage.models import Experiment, Job, Run, State, User
+from evoscope.storage.paging import Window, page_of
 
-Row = TypeVar("Row")
 Scope = Literal["visible", "mine", "everyone"]
 _NO_CONTROLS = r"^[^\x00-\x1f]*$"
-
-
-class Window(BaseModel):
-    limit: int = Field(100, ge=1, le=1000)
-    offset: int = Field(0, ge=0, le=MAX_ID)
 
 
 class Scoped(Window):
@@ -39,11 +34,6 @@ class ExperimentSearch(Scoped):
 class RunSearch(Window):
     state: State | None = None
     configuration_id: Id | None = None
-
-
-def page_of(session: Session, query: Select[Row], window: Window) -> tuple[list[Row], int]:
-    total = session.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
-    return list(session.scalars(query.limit(window.limit).offset(window.offset))), total
 
 
 def in_scope(visitor: access.Visitor, table: type[access.Work], scope: Scope) -> ColumnElement[bool]:

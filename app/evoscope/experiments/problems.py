@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from evoscope import pool
 from evoscope.accounts import access
-from evoscope.errors import NotFound
+from evoscope.base import pool
+from evoscope.base.errors import NotFound
 from evoscope.experiments.spec import BuiltinSpec, DatasetSpec, ProblemSpec
 from evoscope.storage import blobs
 from evoscope.storage.models import Dataset

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Discriminator, Field, JsonValue, StringConstraints, Tag, field_validator
 
-from evoscope.schema import Body, Id, Name, Prose
+from evoscope.base.schema import Body, Id, Name, Prose
 from evoscope.tables import TableSelection
 from evoscope_engine.algorithms import AnyAlgorithm
 from evoscope_engine.problems.generated import FormulaProblem

@@ -23,9 +23,9 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 from sqlalchemy.exc import DBAPIError
 
 from evoscope import __version__
-from evoscope.errors import SetupError
+from evoscope.base.errors import SetupError
+from evoscope.base.settings import Settings
 from evoscope.operations.rows import batches, last_ids
-from evoscope.settings import Settings
 from evoscope.storage.database import connect, engine_of
 from evoscope.storage.migrate import alembic_config, is_current
 

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from evoscope.accounts import quotas, users
-from evoscope.jobs import presence
-from evoscope.settings import Settings
+from evoscope.accounts import users
+from evoscope.base.settings import Settings
+from evoscope.base.wording import counted
+from evoscope.queue import presence, quotas
 from evoscope.storage.models import Dataset, Experiment, Job, Role, State, User
-from evoscope.wording import counted
 from evoscope_engine.version import ENGINE_VERSION
 
 Activity = Literal["compiling", "idle", "busy"]

@@ -7,11 +7,11 @@ from sqlalchemy import Table, delete, select, text, update
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import users
-from evoscope.errors import Conflict
-from evoscope.jobs import tickets
+from evoscope.base.errors import Conflict
+from evoscope.base.schema import MAX_ID
 from evoscope.operations.backup import Backup
 from evoscope.operations.rows import Row, batches, last_ids, skip_ids
-from evoscope.schema import MAX_ID
+from evoscope.queue import tickets
 from evoscope.storage.database import upsert
 from evoscope.storage.models import Base, BlobChunk, Dataset, Experiment, Job, State, Token, TokenKind, User
 

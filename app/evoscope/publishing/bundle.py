@@ -9,19 +9,19 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from evoscope.comparison import groups as grouping
-from evoscope.comparison.charts import MAX_DRAWN, Chart, curve_charts, draw
-from evoscope.comparison.sections import Section, section_of
-from evoscope.comparison.view import View
-from evoscope.errors import NotFound
+from evoscope.analysis.comparison import groups as grouping
+from evoscope.analysis.comparison.charts import MAX_DRAWN, Chart, curve_charts, draw
+from evoscope.analysis.comparison.sections import Section, section_of
+from evoscope.analysis.comparison.view import View
+from evoscope.base.errors import NotFound
+from evoscope.base.settings import Settings
+from evoscope.charts.plots import Figure
 from evoscope.experiments.views import experiment_view
-from evoscope.figures.plots import Figure
 from evoscope.publishing import tidy
+from evoscope.publishing.document import render_report
 from evoscope.publishing.latex import latex_tables
 from evoscope.publishing.methods import methods_paragraph
 from evoscope.publishing.rerun import Rerun, experiment_toml, platforms, rerun_of
-from evoscope.reports.document import render_report
-from evoscope.settings import Settings
 from evoscope.storage.database import connect, engine_of
 from evoscope.storage.models import Experiment
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from evoscope.comparison.groups import measure_title
-from evoscope.comparison.sections import Section
-from evoscope.comparison.summary import GroupSummary
-from evoscope.wording import UNDEFINED, score
-from evoscope_engine.formulas.exports.latex import latex_text
+from evoscope.analysis.comparison.groups import measure_title
+from evoscope.analysis.comparison.sections import Section
+from evoscope.analysis.comparison.summary import GroupSummary
+from evoscope.base.wording import UNDEFINED, score
+from evoscope_engine.exports.latex import latex_text
 
 _HEAD = r"\# & Configuration & $n$ & Median [quartiles] & Mean $\pm$ SD & Success"
 

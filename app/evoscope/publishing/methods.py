@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from evoscope import __version__
-from evoscope.comparison.groups import Group
-from evoscope.comparison.sections import Section
-from evoscope.comparison.significance import DIGITS
+from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.sections import Section
+from evoscope.analysis.comparison.significance import DIGITS
+from evoscope.base.wording import counted, in_series, number
 from evoscope.storage.models import State
-from evoscope.wording import counted, in_series, number
 from evoscope_engine.algorithms import ALGORITHMS, Algorithm
 
 # Named even at their defaults, since a reader expects them. So are an algorithm's own settings.

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evoscope import __version__
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
 from evoscope.experiments.files import to_toml
 from evoscope.experiments.listing import jobs_of
 from evoscope.storage.models import Experiment, Run

@@ -8,10 +8,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evoscope.comparison.groups import Group
-from evoscope.comparison.outcomes import with_series
-from evoscope.comparison.sections import Section
-from evoscope.comparison.significance import Pair
+from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.outcomes import with_series
+from evoscope.analysis.comparison.sections import Section
+from evoscope.analysis.comparison.significance import Pair
 from evoscope.storage.models import Result
 from evoscope.storage.series import as_lists
 from evoscope.tables.writing import csv_bytes

@@ -5,7 +5,7 @@ import hashlib
 from sqlalchemy import delete, select, union
 from sqlalchemy.orm import Session
 
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
 from evoscope.storage.database import insert
 from evoscope.storage.models import BlobChunk, Configuration, Dataset
 

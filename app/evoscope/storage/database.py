@@ -14,8 +14,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.sql.functions import FunctionElement
 
-from evoscope.errors import SetupError
-from evoscope.settings import Settings
+from evoscope.base.errors import SetupError
+from evoscope.base.settings import Settings
 from evoscope.storage.models import Base
 
 Database = sessionmaker[Session]

@@ -6,8 +6,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, func, select
 
-from evoscope.errors import SetupError
-from evoscope.resources import resource_folder
+from evoscope.base.errors import SetupError
+from evoscope.base.resources import resource_folder
 
 _MIGRATION_LOCK = 0x45564F53
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
 from evoscope.storage.models import Checkpoint, Job, Run, Snapshot
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evoscope.figures.plots import Figure
+from evoscope.charts.plots import Figure
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evoscope.errors import Conflict, NotFound
+from evoscope.base.errors import Conflict, NotFound
+from evoscope.charts.export import strict_json
+from evoscope.charts.plots import Figure
 from evoscope.experiments.listing import jobs_of
-from evoscope.figures.export import strict_json
-from evoscope.figures.plots import Figure
-from evoscope.recent import Recent
-from evoscope.reports.document import render_report
+from evoscope.publishing.document import render_report
+from evoscope.runs.recent import Recent
 from evoscope.storage.models import UNFINISHED, Experiment, Job, Json, State
 from evoscope.studies.charts import Chart
 from evoscope.studies.dynamic.figures import dynamic_charts

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from evoscope.base.wording import counted
 from evoscope.tables.cells import OTHER_MARK, Cell, cell_text, parse_number, shortened, sort_of
 from evoscope.tables.decimal_mark import Evidence
 from evoscope.tables.options import Mark
 from evoscope.tables.source import LISTED_PLACES, listed
 from evoscope.tables.table import Column, Kind
-from evoscope.wording import counted
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 
 # A column is one of numbers when at least this share of its filled cells are.
 _NUMBER_SHARE = 0.75

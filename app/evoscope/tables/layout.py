@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import dropwhile, islice
 from statistics import median_low
 
+from evoscope.base.wording import counted
 from evoscope.tables import limits
 from evoscope.tables.cells import Cell, cell_text, sort_of
 from evoscope.tables.source import COMMENT_MARKS, HEAD_ROWS, Row, Source, quoted_row
-from evoscope.wording import counted
 from evoscope_engine.errors import InputError
 
 _UNIT = re.compile(

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from evoscope.base.wording import counted
 from evoscope.tables.source import listed, places
 from evoscope.tables.table import Column, Table
-from evoscope.wording import counted
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MIN_TRAIN_ROWS, Problem
 from evoscope_engine.problems.schedule import ScheduledTarget, with_schedule
 

@@ -14,7 +14,7 @@ from evoscope.tables.names import clean_name
 from evoscope.tables.options import ReadOptions
 from evoscope.tables.source import listed
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 
 Kind: TypeAlias = Literal["number", "text", "date", "identifier", "empty"]
 

@@ -13,8 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from evoscope import __version__
-from evoscope.resources import plotly_folder, resource_folder
-from evoscope.settings import Settings
+from evoscope.base.resources import plotly_folder, resource_folder
+from evoscope.base.settings import Settings
 from evoscope.storage.database import MAX_CONNECTIONS, Database
 from evoscope.web import api, pages
 from evoscope.web.audience import Audience

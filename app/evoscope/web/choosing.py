@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
-from evoscope.formulas.choice import Choice, chosen_model
-from evoscope.schema import MAX_ID
+from evoscope.analysis.models.choice import Choice, chosen_model
+from evoscope.base.schema import MAX_ID
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope_engine.model import Model
 

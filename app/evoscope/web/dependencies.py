@@ -10,9 +10,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
-from evoscope.errors import NotSignedIn
-from evoscope.schema import MAX_ID
-from evoscope.settings import Settings
+from evoscope.base.errors import NotSignedIn
+from evoscope.base.schema import MAX_ID
+from evoscope.base.settings import Settings
 from evoscope.storage.database import Database
 from evoscope.storage.models import Dataset, Experiment, Run, User
 from evoscope.web.credentials import identify

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
 
-from evoscope.errors import Refusal
+from evoscope.base.errors import Refusal
 from evoscope.storage.database import is_outage, outage_reason
 from evoscope.web.middleware import log
 from evoscope.web.rendering import render

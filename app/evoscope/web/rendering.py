@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from evoscope.templating import templates
+from evoscope.publishing.templating import templates
 from evoscope.web.urls import API, url
 
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 from fastapi import Depends, Query, Response
 from fastapi.responses import JSONResponse
 
-from evoscope.figures.export import figure_csv, strict_json
-from evoscope.figures.plots import Figure
-from evoscope.figures.thinning import thinned
+from evoscope.charts.export import figure_csv, strict_json
+from evoscope.charts.plots import Figure
+from evoscope.charts.thinning import thinned
 
 FIGURE_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"description": "Plotly's figure JSON, or its numbers as CSV.", "content": {"text/csv": {}}}

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from evoscope.accounts import access
-from evoscope.comparison import groups
-from evoscope.comparison.view import Blank, View
+from evoscope.analysis.comparison import groups
+from evoscope.analysis.comparison.view import Blank, View
+from evoscope.base.schema import Id
 from evoscope.experiments.spec import MAX_CONFIGURATIONS
 from evoscope.publishing.bundle import Order
-from evoscope.schema import Id
 from evoscope.storage.models import Run
 from evoscope.web.dependencies import DbSession, VisibleExperiment, Visitor
 

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
 from evoscope.experiments import events
 from evoscope.experiments.events import Cursor, Stamp
 from evoscope.experiments.views import ExperimentView, experiment_view

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evoscope_engine.algorithms.alps import AlpsGP
 from evoscope_engine.algorithms.base import Algorithm
-from evoscope_engine.algorithms.fit import FitGP
+from evoscope_engine.algorithms.fit.algorithm import FitGP
 from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP
 from evoscope_engine.algorithms.standard import StandardGP
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.settings import Settings
-from evoscope_engine.constants import SAMPLE_ROWS, sample_of, with_fitted_constants
-from evoscope_engine.evaluation import Evaluator
 from evoscope_engine.forests import forest_to_json, join_forests
 from evoscope_engine.formulas.tree import Tree
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import Forest, take_trees
+from evoscope_engine.measures.similarity import GRAM_ROWS
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.similarity import GRAM_ROWS
+from evoscope_engine.scoring.evaluation import Evaluator
+from evoscope_engine.scoring.optimiser import SAMPLE_ROWS, sample_of, with_fitted_constants
 from evoscope_engine.state import State
 
 

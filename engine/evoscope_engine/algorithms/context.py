@@ -6,7 +6,6 @@ import numpy as np
 
 from evoscope_engine.algorithms.settings import Settings
 from evoscope_engine.errors import InputError
-from evoscope_engine.evaluation import Evaluator
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import FIRST_UNARY, SYMBOL_NAMES, Forest, greatest_height
@@ -14,6 +13,7 @@ from evoscope_engine.kernels.growth import Grammar, random_trees
 from evoscope_engine.kernels.selection import SELECTOR_NAMES, select_parents
 from evoscope_engine.kernels.variation import MUTATION_NAMES, NO_PARENT, Variation, breed
 from evoscope_engine.problems.problem import Problem
+from evoscope_engine.scoring.evaluation import Evaluator
 
 
 class Interrupted(Exception):

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoscope_engine.assessment.rows import Rows, at_most, columns_at
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.formulas.scores import finite_or_none, r_squared, root_mean_square
 from evoscope_engine.model import Model
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.scores import finite_or_none, r_squared, root_mean_square
 
 # The baseline is fitted on a sample of at most this many cells, which takes about a second.
 MAX_BASELINE_CELLS = 5_000_000

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoscope_engine.assessment.rows import at_most, columns_at
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.formulas.scores import finite_or_none, r_squared
 from evoscope_engine.model import Model
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.scores import finite_or_none, r_squared
 
 EFFECT_ROWS = 200
 IMPORTANCE_ROWS = 5000

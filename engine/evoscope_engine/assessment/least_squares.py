@@ -9,9 +9,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from evoscope_engine.formulas.derivatives import values_and_gradient
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.formulas.scores import root_mean_square
 from evoscope_engine.formulas.tree import Tree, fold, tree_inputs
-from evoscope_engine.scores import root_mean_square
+from evoscope_engine.primitives.functions import Values
 
 STARTS_SCREENED = 300
 STARTS_REFINED = 8

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
 
 Rows: TypeAlias = NDArray[np.intp]

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evoscope_engine.formulas.functions import FUNCTIONS, NEAR_ZERO, Values
 from evoscope_engine.formulas.tree import Tree, variable_parts
+from evoscope_engine.primitives.functions import FUNCTIONS, NEAR_ZERO, Values
 
 Bounds: TypeAlias = tuple[Values, Values]
 

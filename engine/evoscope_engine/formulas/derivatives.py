@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evoscope_engine.formulas.functions import FUNCTIONS, NEAR_ZERO, Values
 from evoscope_engine.formulas.tree import Tree, fold
+from evoscope_engine.primitives.functions import FUNCTIONS, NEAR_ZERO, Values
 
 Gradient: TypeAlias = dict[str, Values]
 

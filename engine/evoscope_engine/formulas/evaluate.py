@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import FUNCTIONS, Values
 from evoscope_engine.formulas.tree import Tree, fold, tree_inputs
+from evoscope_engine.primitives.functions import FUNCTIONS, Values
 
 Columns: TypeAlias = Mapping[str, ArrayLike]
 

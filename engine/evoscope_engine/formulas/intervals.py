@@ -9,9 +9,9 @@ import numpy as np
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.bounds import Bounds, node_bounds, tree_bounds
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import Values
 from evoscope_engine.formulas.text import formula_text, name_text
 from evoscope_engine.formulas.tree import Ranges, Tree, tree_functions, tree_inputs, tree_size
+from evoscope_engine.primitives.functions import Values
 
 Kind: TypeAlias = Literal["pole", "undefined", "overflow"]
 

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.text import BARE_NAME, name_text
 from evoscope_engine.formulas.tree import MAX_DEPTH, MAX_NODES, Tree, tree_depth, tree_size, variable_parts
+from evoscope_engine.primitives.functions import FUNCTIONS
 
 MAX_LENGTH = 50_000
 FREE_CONSTANT = re.compile(r"c[0-9]+")

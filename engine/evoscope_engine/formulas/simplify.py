@@ -9,7 +9,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import NEAR_ZERO
 from evoscope_engine.formulas.tree import (
     MAX_DEPTH,
     Tree,
@@ -19,6 +18,7 @@ from evoscope_engine.formulas.tree import (
     tree_size,
     variable_parts,
 )
+from evoscope_engine.primitives.functions import NEAR_ZERO
 
 # Functions that give a finite result for any moderate argument: only these may be dropped as "0 times".
 _TOTAL = {"add", "sub", "mul", "sin", "cos", "tanh", "square", "abs", "protected_div", "protected_log"}

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.numbers import number_text, rounded
 from evoscope_engine.formulas.tree import Ranges, Tree, fold
+from evoscope_engine.primitives.functions import FUNCTIONS
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 BARE_NAME = re.compile(r"[^\W\d]\w*")

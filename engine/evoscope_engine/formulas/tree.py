@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.primitives.functions import FUNCTIONS
 
 Tree: TypeAlias = float | dict[str, float] | list[Any]
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from evoscope_engine.insight.sampling import Coverage, Sample, sample
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
 
 Measure = Literal["genotypic", "phenotypic"]
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from evoscope_engine.evaluation import subtree_graph
 from evoscope_engine.kernels.compiler import Ints, SmallInts
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
+from evoscope_engine.scoring.evaluation import subtree_graph
 
 
 def common_forest(population: Population, first: int, second: int, numbers: bool = True) -> list[list[int]]:

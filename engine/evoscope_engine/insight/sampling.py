@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoscope_engine.kernels.compiler import Ints
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
 from evoscope_engine.problems.problem import Problem
 
 MAX_ROWS = 5000

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoscope_engine.insight.sampling import Coverage, sample
 from evoscope_engine.kernels.compiler import Ints
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
 
 BINS = 25
 MAX_TREES = 2000

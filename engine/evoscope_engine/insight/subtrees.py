@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoscope_engine.evaluation import subtree_graph
 from evoscope_engine.forests import forest_to_json, join_forests, tree_lengths
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Tree, fold
 from evoscope_engine.insight.sampling import Coverage, sample_trees
 from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest
-from evoscope_engine.population import Population
+from evoscope_engine.measures.population import Population
+from evoscope_engine.scoring.evaluation import subtree_graph
 
 MAX_TREES = 1000
 MAX_NODES = 50_000

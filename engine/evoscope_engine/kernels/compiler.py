@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
+import re
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -58,20 +60,29 @@ def _widest(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) and kind.signed else types.unliteral(kind)
 
 
-def _source_hash() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+@cache
+def _sources(module: Path) -> frozenset[Path]:
+    """Return a module of kernels and all that it imports from this folder."""
+    imports = re.findall(r"kernels(?:\.(\w+) import| import ([\w, ]+))", module.read_text("utf-8"))
+    names = [name.split()[0] for found in imports for name in "".join(found).split(",")]
+    return frozenset([module]).union(*(_sources(module.with_stem(name)) for name in names))
 
 
-_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("evoscope"))
-CACHE_FOLDER = _CACHE_ROOT / f"kernels-{_source_hash()}-numba{numba.__version__}"
+CACHE_FOLDER = Path(
+    numba.config.CACHE_DIR or platformdirs.user_cache_dir("evoscope"), f"numba{numba.__version__}"
+)
 
 
 class _FolderLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
     """Numba checks only a function's own file, and would serve stale code after a callee changed."""
 
     def get_cache_path(self) -> str:
-        return str(CACHE_FOLDER)
+        module = Path(self._py_file)
+        content = b"".join(path.read_bytes() for path in sorted(_sources(module)))
+        return str(CACHE_FOLDER / f"{module.stem}-{hashlib.sha256(content).hexdigest()[:16]}")
+
+    def get_source_stamp(self) -> None:
+        """The folder's name says it all, so installing the same code again compiles nothing."""
 
 
 class _FolderCacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]

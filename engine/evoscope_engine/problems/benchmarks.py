@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import Values
 from evoscope_engine.formulas.parser import parse_formula
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.problems.sampling import Evenly, Steps, Uniform
 

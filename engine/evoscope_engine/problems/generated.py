@@ -8,13 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import Values
 from evoscope_engine.formulas.parser import MAX_LENGTH, parse_formula
+from evoscope_engine.formulas.scores import root_mean_square
 from evoscope_engine.formulas.text import formula_text, name_text
 from evoscope_engine.formulas.tree import Tree, tree_inputs, tree_size
+from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MAX_MAGNITUDE, MIN_TRAIN_ROWS, Problem
 from evoscope_engine.problems.sampling import Uniform, mesh
-from evoscope_engine.scores import root_mean_square
 
 MAX_ROWS = 1_000_000
 MAX_INPUTS = 100

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 
 Response: TypeAlias = Literal["continue", "restart", "reseed"]
 

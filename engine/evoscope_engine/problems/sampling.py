@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoscope_engine.formulas.functions import Values
+from evoscope_engine.primitives.functions import Values
 
 
 def mesh(axes: Sequence[Values]) -> Values:

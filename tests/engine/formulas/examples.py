@@ -3,7 +3,7 @@
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.primitives.functions import FUNCTIONS
 
 AWKWARD_NAMES = ["N", "E", "lambda", "log", "yield_%", "T (°C)", "a b", "a_b", "pi", "c1", "2", "x1", "x_1"]
 HOSTILE_NAMES = [

@@ -6,12 +6,12 @@ from hypothesis import given
 
 from evoscope_engine.formulas import layout
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.numbers import rounded
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import tree_numbers
 from evoscope_engine.formulas.typeset import formula_mathml
+from evoscope_engine.primitives.functions import FUNCTIONS
 from tests.engine.formulas.examples import (
     AWKWARD_NAMES,
     HOSTILE_NAMES,

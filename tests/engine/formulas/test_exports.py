@@ -10,11 +10,11 @@ import pytest
 import sympy
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.exports import EXPORTS, export_model
-from evoscope_engine.formulas.functions import FUNCTIONS
+from evoscope_engine.exports import EXPORTS, export_model
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.formulas.tree import MAX_DEPTH, tree_functions
 from evoscope_engine.model import Model
+from evoscope_engine.primitives.functions import FUNCTIONS
 from evoscope_engine.problems.problem import Problem
 from tests.engine.formulas.examples import AWKWARD_NAMES, HOSTILE_NAMES, random_tree, weighted_sum
 

@@ -5,8 +5,8 @@ from evoscope_engine.assessment import fit_formula
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.derivatives import values_and_gradient
 from evoscope_engine.formulas.evaluate import evaluate_tree
-from evoscope_engine.formulas.functions import FUNCTIONS
 from evoscope_engine.formulas.parser import FormulaError
+from evoscope_engine.primitives.functions import FUNCTIONS
 from evoscope_engine.problems.problem import Problem
 
 a, b, seconds = np.random.default_rng(0).uniform([0.5, 0.5, 0], [3, 3, 1e5], (120, 3)).T

@@ -11,7 +11,7 @@ from evoscope_engine.formulas.tree import subtrees, tree_size
 from evoscope_engine.insight import arrangement, sampling, space
 from evoscope_engine.insight.common_forest import common_forest
 from evoscope_engine.insight.subtrees import trace_subtrees
-from evoscope_engine.search import Search
+from evoscope_engine.search.search import Search
 from tests.engine import definitions
 from tests.engine.definitions import canonical, quick, small_problem, trees
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from pydantic import Field, StrictBool, field_validator, model_validator
 from sqlalchemy.orm import Session
 
-from evoscope.accounts import access, quotas
+from evoscope.accounts import access
+from evoscope.base.settings import Settings
 from evoscope.experiments.spec import Seed
-from evoscope.jobs import control
-from evoscope.settings import Settings
+from evoscope.queue import control, quotas
 from evoscope.storage.models import Experiment, StudyPart
+from evoscope_engine.adaptation.design import DynamicDesign
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.benchmarks import BASE_TARGETS
-from evoscope_engine.studies.design import DynamicDesign
 
 QUICK = {"targets": 5, "repeats": 3}
 # A report holds every target in memory.

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sqlalchemy.orm import Session
 
-from evoscope.figures.plots import NEUTRAL, Figure, Trace, colour, figure, line, translucent
+from evoscope.charts.plots import NEUTRAL, Figure, Trace, colour, figure, line, translucent
 from evoscope.storage.models import Experiment, Json
 from evoscope.studies.charts import Chart
 from evoscope.studies.dynamic.predictors import SIMILARITIES

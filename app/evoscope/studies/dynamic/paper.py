@@ -1,6 +1,6 @@
 """The paper's table. A cell lists the verdicts that match it: one is illegible, and has two."""
 
-from evoscope_engine.studies.design import DynamicDesign
+from evoscope_engine.adaptation.design import DynamicDesign
 
 RANGES = DynamicDesign().ranges
 

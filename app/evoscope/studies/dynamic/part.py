@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from evoscope.storage.database import upsert
 from evoscope.storage.models import Checkpoint, Result, StudyPart
-from evoscope_engine.studies.adaptation import Adaptation
-from evoscope_engine.studies.design import DynamicDesign
+from evoscope_engine.adaptation.design import DynamicDesign
+from evoscope_engine.adaptation.responses import Adaptation
 
 
 class BasePopulation:

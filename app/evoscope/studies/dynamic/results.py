@@ -5,12 +5,12 @@ from collections import defaultdict
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evoscope import pool
+from evoscope.base import pool
+from evoscope.base.wording import counted
 from evoscope.experiments.listing import jobs_of
 from evoscope.storage.models import Experiment, Json, Result, StudyPart
 from evoscope.studies.dynamic.predictors import distance_correlations, diversity_test
 from evoscope.studies.dynamic.table import agreement, bucket_pairs, judged_base, stability, table_agreement
-from evoscope.wording import counted
 from evoscope_engine.problems.benchmarks import BASE_TARGETS
 
 # Of these only a base's first population keeps its own.

@@ -6,10 +6,10 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
+from evoscope.base.schema import Body
+from evoscope.base.settings import Settings
 from evoscope.experiments.launch import launch
 from evoscope.experiments.spec import ExperimentSpec
-from evoscope.schema import Body
-from evoscope.settings import Settings
 from evoscope.storage.models import Experiment
 from evoscope_engine.errors import InputError
 

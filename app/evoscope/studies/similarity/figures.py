@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from sqlalchemy.orm import Session
 
-from evoscope.comparison.curve_figure import curve_figure
-from evoscope.comparison.curves import read_curve
-from evoscope.figures.plots import Figure, colour, figure, line
-from evoscope.figures.space import space_multiples
-from evoscope.inside import snapshots
+from evoscope.analysis.comparison.curve_figure import curve_figure
+from evoscope.analysis.comparison.curves import read_curve
+from evoscope.analysis.population import snapshots
+from evoscope.analysis.population.space_figures import space_multiples
+from evoscope.charts.plots import Figure, colour, figure, line
 from evoscope.storage import series
 from evoscope.storage.models import Experiment, Json, Run
 from evoscope.studies.charts import Chart

@@ -6,8 +6,8 @@ from pydantic import Field
 from evoscope.accounts import passwords, users
 from evoscope.accounts.grants import Grant, GrantRequest, NewGrant, api_tokens
 from evoscope.accounts.views import PersonView, person_view
-from evoscope.experiments.listing import Window
-from evoscope.schema import Body, Name, Page
+from evoscope.base.schema import Body, Name, Page
+from evoscope.storage.paging import Window
 from evoscope.web.credentials import current_session, must_confirm_password, start_session
 from evoscope.web.dependencies import Account, DbSession, PathId
 

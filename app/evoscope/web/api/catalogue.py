@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from evoscope.experiments.presets import PRESETS, Preset
-from evoscope.jobs import presence
+from evoscope.queue import presence
 from evoscope.web.dependencies import DbSession, Visitor
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.measures import MEASURES

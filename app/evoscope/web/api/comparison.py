@@ -5,12 +5,12 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from evoscope.comparison.charts import FigureName, draw, read_curves
-from evoscope.comparison.curves import Axis
-from evoscope.comparison.groups import Group
-from evoscope.comparison.summary import Statistics, statistics
-from evoscope.comparison.view import Metric, View
-from evoscope.schema import MAX_ID
+from evoscope.analysis.comparison.charts import FigureName, draw, read_curves
+from evoscope.analysis.comparison.curves import Axis
+from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.summary import Statistics, statistics
+from evoscope.analysis.comparison.view import Metric, View
+from evoscope.base.schema import MAX_ID
 from evoscope.web.dependencies import DbSession
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
 from evoscope.web.selection import ChosenView, ExperimentGroups, PickedGroups

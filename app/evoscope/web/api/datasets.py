@@ -2,12 +2,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from evoscope import datasets, trash
+from evoscope import datasets
+from evoscope.base.schema import Body, Name, Page
 from evoscope.datasets import DatasetView, dataset_view
-from evoscope.experiments.listing import Scoped, Window
+from evoscope.experiments import trash
+from evoscope.experiments.listing import Scoped
 from evoscope.experiments.views import ExperimentView
-from evoscope.schema import Body, Name, Page
 from evoscope.storage import blobs
+from evoscope.storage.paging import Window
 from evoscope.tables import ReadOptions
 from evoscope.web.dependencies import AppSettings, DbSession, Member, OwnDataset, VisibleDataset, Visitor
 from evoscope.web.responses import FILE_RESPONSES, download

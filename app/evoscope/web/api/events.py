@@ -3,8 +3,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 
+from evoscope.base.schema import MAX_ID
 from evoscope.experiments.events import Cursor
-from evoscope.schema import MAX_ID
 from evoscope.web.dependencies import VisibleExperiment, VisibleRun
 from evoscope.web.streams import Stream
 

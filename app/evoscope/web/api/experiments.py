@@ -2,12 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from evoscope import trash
-from evoscope.experiments import launch, listing
+from evoscope.base.schema import Body, Name, Page, Prose
+from evoscope.experiments import launch, listing, trash
 from evoscope.experiments.spec import ExperimentSpec, Seeds, Tags
 from evoscope.experiments.views import ExperimentDetail, ExperimentView, RunView, experiment_detail
-from evoscope.jobs import control
-from evoscope.schema import Body, Name, Page, Prose
+from evoscope.queue import control
 from evoscope.web.dependencies import AppSettings, DbSession, OwnExperiment, VisibleExperiment, Visitor
 
 router = APIRouter(tags=["experiments"])

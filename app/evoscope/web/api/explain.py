@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from evoscope.comparison.groups import experiment_groups
+from evoscope.analysis.comparison.groups import experiment_groups
+from evoscope.analysis.population import explain_figures as figures
+from evoscope.analysis.population import findings, snapshots
+from evoscope.base.schema import Page
+from evoscope.experiments import forks
 from evoscope.experiments.views import RunView, run_view
-from evoscope.figures import explain as figures
-from evoscope.inside import findings, forks, snapshots
-from evoscope.schema import Page
 from evoscope.web.dependencies import AppSettings, DbSession, VisibleExperiment, VisibleRun, Visitor
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest
 from evoscope_engine.insight.explain import Explanation

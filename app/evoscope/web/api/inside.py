@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from evoscope.figures import population as figures
-from evoscope.figures.space import space_figure, space_multiples
-from evoscope.figures.tree import tree_figure
-from evoscope.inside import individuals, snapshots, symbols
-from evoscope.inside.views import ClusteringView, HistogramView, MapView
-from evoscope.schema import MAX_ID, Page
+from evoscope.analysis.population import figures, individuals, snapshots, symbols
+from evoscope.analysis.population.space_figures import space_figure, space_multiples
+from evoscope.analysis.population.views import ClusteringView, HistogramView, MapView
+from evoscope.base.schema import MAX_ID, Page
+from evoscope.charts.tree import tree_figure
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
 from evoscope_engine.insight.arrangement import Measure

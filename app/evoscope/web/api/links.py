@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from evoscope.accounts.grants import Grant, GrantRequest, NewGrant, links_to
-from evoscope.experiments.listing import Window
-from evoscope.schema import Page
+from evoscope.base.schema import Page
+from evoscope.storage.paging import Window
 from evoscope.web.credentials import as_link
 from evoscope.web.dependencies import DbSession, Member, OwnDataset, OwnExperiment, PathId
 

@@ -3,21 +3,20 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from evoscope import pool
-from evoscope.figures import model as figures
-from evoscope.figures.tree import tree_figure
-from evoscope.formulas import prediction
-from evoscope.formulas.checks import Assessment, assessment_of
-from evoscope.formulas.choice import typed_formula
-from evoscope.formulas.front import front_of
-from evoscope.formulas.names import short_names
-from evoscope.schema import Body, Page
+from evoscope.analysis.models import figures, prediction
+from evoscope.analysis.models.checks import Assessment, assessment_of
+from evoscope.analysis.models.choice import typed_formula
+from evoscope.analysis.models.front import front_of
+from evoscope.analysis.models.names import short_names
+from evoscope.base import pool
+from evoscope.base.schema import Body, Page
+from evoscope.charts.tree import tree_figure
 from evoscope.tables import MAX_COLUMNS
 from evoscope.web.choosing import ChosenModel, ModelChoice
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.responses import FIGURE_RESPONSES, FILE_RESPONSES, FigureRequest, StrictJSON, download
 from evoscope.web.uploads import MAX_UPLOAD_BYTES, TableUpload
-from evoscope_engine.formulas.exports import EXPORTS, export_model
+from evoscope_engine.exports import EXPORTS, export_model
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["models"])
 MAX_PREDICTION_BYTES = 50 * 10**6

@@ -6,9 +6,9 @@ from pydantic import Field
 from evoscope.accounts import users
 from evoscope.accounts.grants import Grant, GrantRequest, NewGrant, invitations, new_grant
 from evoscope.accounts.views import PersonView, person_view
-from evoscope.experiments.listing import Window
-from evoscope.schema import Page
+from evoscope.base.schema import Page
 from evoscope.storage.models import Role
+from evoscope.storage.paging import Window
 from evoscope.web.credentials import as_link
 from evoscope.web.dependencies import Admin, DbSession, PathId
 

@@ -2,7 +2,7 @@ from pathlib import PurePath
 
 from fastapi import APIRouter, Response
 
-from evoscope import pool
+from evoscope.base import pool
 from evoscope.publishing.bundle import FileName, publish
 from evoscope.publishing.rerun import experiment_toml
 from evoscope.web.dependencies import AppSettings, VisibleExperiment

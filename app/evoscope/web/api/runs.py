@@ -4,14 +4,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from sqlalchemy.orm import Session
 
-from evoscope import trash
-from evoscope.errors import Conflict, NotFound
-from evoscope.experiments import results
-from evoscope.experiments.changes import Recovery, recoveries
+from evoscope.analysis.run_figures import run_figure
+from evoscope.base.errors import Conflict, NotFound
+from evoscope.base.schema import MAX_ID, Page
+from evoscope.experiments import trash
 from evoscope.experiments.views import RunView, run_view
-from evoscope.figures.run import run_figure
-from evoscope.jobs import control
-from evoscope.schema import MAX_ID, Page
+from evoscope.queue import control
+from evoscope.runs import results
+from evoscope.runs.changes import Recovery, recoveries
 from evoscope.storage import series, snapshots
 from evoscope.storage.models import ACTIVE, Job, Run, State
 from evoscope.web.dependencies import DbSession, OwnRun, VisibleRun

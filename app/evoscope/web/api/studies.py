@@ -3,8 +3,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel
 
+from evoscope.base.schema import Page
 from evoscope.experiments.views import ExperimentDetail, experiment_detail
-from evoscope.schema import Page
 from evoscope.studies.dynamic.design import DynamicStudy
 from evoscope.studies.progress import GroupProgress, study_progress
 from evoscope.studies.report import report_of, require_study

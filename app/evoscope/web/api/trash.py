@@ -2,9 +2,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from evoscope import trash
-from evoscope.experiments.listing import Window
-from evoscope.schema import Page
+from evoscope.base.schema import Page
+from evoscope.experiments import trash
+from evoscope.storage.paging import Window
 from evoscope.web.dependencies import DbSession, PathId, Visitor
 
 router = APIRouter(prefix="/trash", tags=["trash"])

@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
-from evoscope.comparison import groups as grouping
-from evoscope.comparison.charts import MAX_DRAWN, MAX_SINGLES, Chart, curve_charts
-from evoscope.comparison.sections import Section, sections_of
-from evoscope.comparison.view import View
-from evoscope.inside import findings
+from evoscope.analysis.comparison import groups as grouping
+from evoscope.analysis.comparison.charts import MAX_DRAWN, MAX_SINGLES, Chart, curve_charts
+from evoscope.analysis.comparison.sections import Section, sections_of
+from evoscope.analysis.comparison.view import View
+from evoscope.analysis.population import findings
 from evoscope.storage.models import UNFINISHED
 from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.rendering import render

@@ -3,7 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from evoscope import datasets, tables
-from evoscope.experiments.listing import Scoped, Window
+from evoscope.experiments.listing import Scoped
+from evoscope.storage.paging import Window
 from evoscope.web.dependencies import DbSession, VisibleDataset, Visitor
 from evoscope.web.rendering import render
 

@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from evoscope.errors import SetupError, Unavailable
+from evoscope.base.errors import SetupError, Unavailable
 from evoscope.operations.overview import overview
 from evoscope.storage.migrate import is_current
 from evoscope.web.dependencies import Account, AppSettings, DbSession

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from evoscope import trash
+from evoscope.experiments import trash
 from evoscope.experiments.listing import ExperimentSearch, find_experiments
 from evoscope.experiments.presets import PRESETS
 from evoscope.web.dependencies import DbSession, Visitor

@@ -5,10 +5,11 @@ from typing import Any, get_args
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
-from evoscope.figures.explain import Compared
-from evoscope.figures.population import Colouring
-from evoscope.inside import findings, forks, symbols
-from evoscope.inside.snapshots import spread, subtree_history
+from evoscope.analysis.population import findings, symbols
+from evoscope.analysis.population.explain_figures import Compared
+from evoscope.analysis.population.figures import Colouring
+from evoscope.analysis.population.snapshots import spread, subtree_history
+from evoscope.experiments import forks
 from evoscope.storage import snapshots
 from evoscope.storage.models import Run
 from evoscope.web.api.inside import Columns, Generation, Index, Listing, list_individuals, read_pair

@@ -4,10 +4,10 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from evoscope.accounts import access
+from evoscope.base.schema import MAX_ID
 from evoscope.datasets import dataset_view, likely_target
 from evoscope.experiments.presets import PRESETS
 from evoscope.experiments.spec import DatasetSpec, FormulaSpec
-from evoscope.schema import MAX_ID
 from evoscope.storage.models import Dataset, Experiment
 from evoscope.web.dependencies import DbSession, Member, Visitor
 from evoscope.web.rendering import render

@@ -5,20 +5,20 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
-from evoscope.errors import NotFound, Unavailable
-from evoscope.experiments import results
-from evoscope.formulas.checks import assessment_of
-from evoscope.formulas.choice import Choice, chosen_model, typed_formula
-from evoscope.formulas.data import last_target_change
-from evoscope.formulas.front import front_of
-from evoscope.formulas.names import renamed, short_names
+from evoscope.analysis.models.checks import assessment_of
+from evoscope.analysis.models.choice import Choice, chosen_model, typed_formula
+from evoscope.analysis.models.data import last_target_change
+from evoscope.analysis.models.front import front_of
+from evoscope.analysis.models.names import renamed, short_names
+from evoscope.base.errors import NotFound, Unavailable
+from evoscope.runs import results
 from evoscope.storage.models import Dataset, Run
 from evoscope.tables import MAX_BYTES
 from evoscope.web.choosing import MAX_FORMULA_LENGTH, ModelChoice
 from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
 from evoscope.web.tabs import render_run
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.exports import EXPORTS
+from evoscope_engine.exports import EXPORTS
 from evoscope_engine.formulas.text import formula_text, name_text
 
 router = APIRouter()

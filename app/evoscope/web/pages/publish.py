@@ -2,8 +2,8 @@ from dataclasses import asdict
 
 from fastapi import APIRouter, Request, Response
 
-from evoscope.comparison.groups import offered_measures, problems_of
-from evoscope.errors import NotFound
+from evoscope.analysis.comparison.groups import offered_measures, problems_of
+from evoscope.base.errors import NotFound
 from evoscope.publishing.bundle import Publication
 from evoscope.publishing.rerun import rerun_of
 from evoscope.web.dependencies import DbSession, VisibleExperiment

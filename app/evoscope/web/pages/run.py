@@ -1,9 +1,9 @@
 from fastapi import APIRouter, Request, Response
 
-from evoscope.experiments import results
-from evoscope.experiments.changes import recoveries
-from evoscope.figures.run import charts_for
-from evoscope.inside import findings
+from evoscope.analysis.population import findings
+from evoscope.analysis.run_figures import charts_for
+from evoscope.runs import results
+from evoscope.runs.changes import recoveries
 from evoscope.storage import series
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.tabs import render_run

@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from evoscope.accounts import tokens
-from evoscope.errors import NotFound
+from evoscope.base.errors import NotFound
 from evoscope.storage.models import TokenKind
 from evoscope.web.credentials import remember_link
 from evoscope.web.dependencies import DbSession

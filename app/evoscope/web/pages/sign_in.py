@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import passwords, tokens, users
-from evoscope.errors import NotFound, TooMany
+from evoscope.base.errors import NotFound, TooMany
 from evoscope.storage.models import Token, TokenKind
 from evoscope.web.credentials import end_session, known_browser, start_session
 from evoscope.web.dependencies import DbSession

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
 
 from evoscope.accounts import access
-from evoscope.errors import Conflict
+from evoscope.base.errors import Conflict
 from evoscope.experiments.views import experiment_views
 from evoscope.storage.models import Experiment
 from evoscope.studies.dynamic.design import DynamicStudy

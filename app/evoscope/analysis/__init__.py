@@ -1,0 +1,1 @@
+"""What can be learned from stored runs, each topic with its figures."""

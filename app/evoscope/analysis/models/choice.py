@@ -1,0 +1,67 @@
+"""Which formula a request is about: the run's own, another on its front, or a typed one."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from evoscope.analysis.models.data import RunData, data_key
+from evoscope.analysis.models.front import front_of
+from evoscope.base import pool
+from evoscope.base.errors import NotFound
+from evoscope.runs import results
+from evoscope.runs.recent import Recent
+from evoscope.storage.models import Run
+from evoscope_engine.assessment.refit import FittedFormula, fit_formula
+from evoscope_engine.errors import InputError
+from evoscope_engine.formulas.parser import parse_formula
+from evoscope_engine.model import Model
+
+_typed = Recent(64)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`size` comes before `formula`, so that a page can show a typed formula beside any evolved one."""
+
+    size: int | None = None
+    formula: str = ""
+    refit: bool = False
+
+    @property
+    def is_typed(self) -> bool:
+        return self.size is None and bool(self.formula.strip())
+
+
+def chosen_model(session: Session, run: Run, choice: Choice) -> Model:
+    if choice.is_typed:
+        return typed_formula(session, run, choice).model
+    best = results.best_model(session, run)
+    if choice.size is None:
+        return best
+    front = front_of(session, run)
+    # "At most", because a live front loses members.
+    within = [model for model in front if model.size <= choice.size]
+    if not within:
+        raise NotFound(f"The smallest formula of run {run.id} has {front[0].size} nodes.")
+    return within[-1]
+
+
+def typed_formula(session: Session, run: Run, choice: Choice) -> FittedFormula:
+    # A typo is answered without loading the data.
+    parse_formula(choice.formula, run.configuration.problem["inputs"], free_constants=True)
+
+    def fit() -> FittedFormula | str:
+        try:
+            return pool.run(_fit, RunData.of(session, run), choice.formula, choice.refit)
+        except InputError as refusal:
+            # Remembered too, or a live page would try again on every refresh.
+            return str(refusal)
+
+    fitted = _typed.get((data_key(run), choice.formula, choice.refit), fit)
+    if isinstance(fitted, str):
+        raise InputError(fitted, "formula")
+    return fitted
+
+
+def _fit(data: RunData, formula: str, refit: bool) -> FittedFormula:
+    return fit_formula(formula, *data.open(), refit_numbers=refit)

@@ -1,0 +1,1 @@
+"""Looking inside runs: their snapshots and their explanations."""

@@ -1,0 +1,161 @@
+"""Figures of a population: its clustered heatmap and map, and its subtrees and symbols over time."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from evoscope.analysis.population.space_figures import caption
+from evoscope.charts.plots import PALETTE, Figure, Trace, colour, dash, figure, line, text
+from evoscope.storage.series import Columns
+from evoscope_engine.insight.arrangement import Clustering, Measure, PopulationMap
+from evoscope_engine.insight.subtrees import Subtree, SubtreeHistory
+
+Colouring = Literal["quality", "layer"]
+
+MAX_INPUTS = 40
+MAX_COLUMNS = 1001
+LEGEND_CHARACTERS = 36
+_DOT_HOVER = "Individual %{text}<br>quality %{customdata[0]:.4~g}, %{customdata[1]} nodes<extra></extra>"
+
+
+def _colourbar(title: str, **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title, "side": "right"}, "thickness": 12, "outlinewidth": 0, **more}
+
+
+def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
+    members = [str(member) for member in clustering.members]
+    trace = {
+        "type": "heatmap",
+        "name": f"{measure} similarity",
+        "x": members,
+        "y": members,
+        "z": clustering.similarity.round(3),
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": "Viridis",
+        "colorbar": _colourbar(f"{measure.capitalize()} similarity"),
+        "hovertemplate": "Individuals %{y} and %{x}: %{z:.2f}<extra></extra>",
+    }
+    axis = {"type": "category", "showticklabels": False, "ticks": "", "showgrid": False, "fixedrange": True}
+    drawn = figure(
+        [trace],
+        "Individual, in cluster order",
+        "Individual",
+        xaxis=axis,
+        yaxis=axis | {"autorange": "reversed"},
+        meta={"generation": clustering.generation},
+    )
+    return caption(drawn, clustering.coverage.note)
+
+
+def map_figure(places: PopulationMap, colouring: Colouring, picked: Mapping[str, int | None]) -> Figure:
+    """`picked` individuals are ringed and labelled."""
+    quality = np.where(np.isfinite(places.quality), places.quality, np.nan)
+
+    def dots(chosen: Any, name: str, **marker: Any) -> Trace:
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "name": name,
+            "x": places.x[chosen],
+            "y": places.y[chosen],
+            "text": [str(member) for member in places.members[chosen]],
+            "customdata": np.column_stack([quality, places.length])[chosen],
+            "marker": {"size": 8, "opacity": 0.85, "line": {"width": 0.5, "color": "#8C8C8C"}, **marker},
+            "hovertemplate": _DOT_HOVER,
+        }
+
+    by_layer = colouring == "layer" and places.layer is not None
+    if places.layer is not None and by_layer:
+        layers = np.unique(places.layer).tolist()
+        traces = [dots(places.layer == layer, f"Layer {layer}", color=colour(layer)) for layer in layers]
+    else:
+        # The best are drawn last, on top. Errors are heavy-tailed, so the scale ends at their lower quartile.
+        order, finite = np.argsort(places.quality, kind="stable"), quality[np.isfinite(quality)]
+        worst = max(finite.min(initial=0), np.quantile(finite, 0.25)) if (finite < 0).any() else 0
+        scale = {"cmin": worst, "cmax": finite.max(initial=worst), "colorscale": "Viridis"}
+        shades = np.fmax(quality[order], worst)
+        traces = [dots(order, "Individual", color=shades, colorbar=_colourbar("Quality"), **scale)]
+    for label, index in picked.items():
+        if (here := places.members == index).any():
+            ring = dots(here, label, size=20, symbol="circle-open", color=PALETTE[5], line={"width": 3.5})
+            plain = {"hovertemplate": None, "hoverinfo": "skip", "showlegend": False, "meta": {"csv": False}}
+            traces.append(
+                ring
+                | plain
+                | {"mode": "markers+text", "text": [f"<b>{label}</b>"], "textposition": "top center"}
+            )
+    axis = {"showticklabels": False, "ticks": "", "showgrid": False}
+    drawn = figure(
+        traces,
+        *(f"Axis {number} ({share:.0%} of the spread)" for number, share in enumerate(places.explained, 1)),
+        xaxis=axis,
+        yaxis=axis,
+        hovermode="closest",
+        showlegend=by_layer,
+        meta={"generation": places.generation},
+    )
+    return caption(drawn, places.coverage.note)
+
+
+def subtree_line(history: SubtreeHistory, subtree: Subtree, name: str, place: int) -> Trace:
+    return line(history.generations, subtree.shares, name, colour(place), 1.6, mode="lines+markers")
+
+
+def subtrees_figure(history: SubtreeHistory, subtrees: list[Subtree]) -> Figure:
+    traces = []
+    for place, subtree in enumerate(subtrees):
+        short = (
+            subtree.formula[: LEGEND_CHARACTERS - 1] + "…" if len(subtree.formula) > LEGEND_CHARACTERS else ""
+        )
+        traces.append(subtree_line(history, subtree, f"{place + 1}: {short or subtree.formula}", place))
+    return figure(
+        traces,
+        "Generation",
+        "Share of trees that hold it",
+        yaxis={"range": [0, 1.02], "tickformat": ".0%", "hoverformat": ".0%"},
+        hovermode="x unified",
+        showlegend=True,
+        meta={"empty": "There is no such subtree."},
+    )
+
+
+def functions_figure(generations: Any, shares: Columns) -> Figure:
+    traces = [
+        line(generations, shares[name], name, colour(place), 1.4, dash(place))
+        for place, name in enumerate(sorted(shares))
+    ]
+    y_axis = {"rangemode": "tozero", "tickformat": ".0%", "hoverformat": ".1%"}
+    return figure(
+        traces, "Generation", "Share of all nodes", yaxis=y_axis, hovermode="x unified", showlegend=True
+    )
+
+
+def inputs_figure(generations: Any, shares: Columns, complete: bool) -> Figure:
+    """One row an input, blank where absent. Unless `complete`, rows are limited and columns merged."""
+    names = list(shares) if complete else list(shares)[:MAX_INPUTS]
+    if not names:
+        return figure([], "Generation", "Input")
+    width = 1 if complete else -(-len(generations) // MAX_COLUMNS)
+    starts = np.arange(0, len(generations), width)
+    sums = np.add.reduceat(np.array([shares[name] for name in names]), starts, axis=1)
+    means = sums / np.diff(starts, append=len(generations))
+    trace = {
+        "type": "heatmap",
+        "name": "share of all nodes",
+        "x": generations[starts],
+        "y": [text(name) for name in names],
+        "z": means if complete else np.where(means, means, np.nan).round(5),
+        "zmin": 0,
+        "colorscale": [[0, "#C6E2F5"], [0.4, "#3D94CB"], [1, "#08306B"]],
+        "colorbar": _colourbar("Share of all nodes", tickformat=".0%"),
+        "hoverongaps": False,
+        "ygap": 1,
+        "hovertemplate": "%{y} at generation %{x}: %{z:.1%}<extra></extra>",
+    }
+    y_axis = {"type": "category", "autorange": "reversed", "dtick": 1, "showgrid": False, "fixedrange": True}
+    height = max(340, 15 * min(len(names), MAX_INPUTS) + 90)
+    drawn = figure([trace], "Generation", "Input", xaxis={"showgrid": False}, yaxis=y_axis, height=height)
+    notes = [f"The {len(names)} most used of {len(shares):,} inputs."] if len(names) < len(shares) else []
+    return caption(drawn, " ".join(notes + ([f"Means of {width:,} generations."] if width > 1 else [])))

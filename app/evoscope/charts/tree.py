@@ -1,0 +1,98 @@
+"""A formula's tree, drawn from left to right so that long names fit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, figure, text
+from evoscope_engine.formulas.text import formula_text
+from evoscope_engine.formulas.tree import Tree
+
+_SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "^"}
+ROW_PIXELS = 22
+
+
+@dataclass
+class _Node:
+    label: str
+    depth: int
+    parent: "_Node | None"
+    is_leaf: bool
+    row: float = 0.0
+
+
+def _lay_out(tree: Tree) -> list[_Node]:
+    """Nodes in prefix order. Each leaf has a row, and a function sits midway between its children."""
+    nodes: list[_Node] = []
+    leaves = 0
+
+    def place(subtree: Tree, depth: int, parent: _Node | None) -> _Node:
+        nonlocal leaves
+        if isinstance(subtree, list):
+            name = str(subtree[0])
+            nodes.append(node := _Node(_SIGNS.get(name, name), depth, parent, is_leaf=False))
+            rows = [place(child, depth + 1, node).row for child in subtree[1:]]
+            node.row = (rows[0] + rows[-1]) / 2
+        else:
+            nodes.append(
+                node := _Node(
+                    formula_text(subtree, digits=4).replace("*", "·", 1), depth, parent, True, leaves
+                )
+            )
+            leaves += 1
+        return node
+
+    place(tree, 0, None)
+    return nodes
+
+
+def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figure:
+    """`highlighted` holds the positions, in prefix order, of nodes to pick out."""
+    nodes = _lay_out(tree)
+    edges = [(node.parent, node) for node in nodes if node.parent]
+    usual = PALETTE[0] if highlighted is None else NEUTRAL
+    colours = [PALETTE[1] if place in (highlighted or ()) else usual for place in range(len(nodes))]
+    coloured = list(zip(nodes, colours, strict=True))
+    traces: list[Trace] = [
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "x": [x for parent, child in edges for x in (parent.depth, parent.depth, child.depth, None)],
+            "y": [y for parent, child in edges for y in (parent.row, child.row, child.row, None)],
+            "line": {"color": "#9AA3AF", "width": 1},
+            "hoverinfo": "skip",
+            "meta": {"csv": False},
+        },
+        _markers([pair for pair in coloured if pair[0].label in _SIGNS.values()], signs=True),
+        _markers([pair for pair in coloured if pair[0].label not in _SIGNS.values()], signs=False),
+    ]
+    rows, depth = sum(node.is_leaf for node in nodes), max(node.depth for node in nodes)
+    longest = max(len(node.label) for node in nodes if node.is_leaf)
+    return figure(
+        traces,
+        "Level",
+        "Row",
+        xaxis={"visible": False, "range": [-0.3, depth + 0.2], "fixedrange": True},
+        yaxis={"visible": False, "range": [rows - 0.3, -1], "fixedrange": True},
+        margin={"l": 8, "r": min(16 + 7 * longest, 190), "t": 4, "b": 4},
+        height=ROW_PIXELS * rows + 40,
+        showlegend=False,
+    )
+
+
+def _markers(coloured: list[tuple[_Node, str]], signs: bool) -> Trace:
+    """A sign is written inside its marker; a name stands beside it, in the theme's colour."""
+    nodes = [node for node, _ in coloured]
+    beside = ["middle right" if node.is_leaf else "top center" for node in nodes]
+    return {
+        "type": "scatter",
+        "mode": "markers+text",
+        "name": "node",
+        "x": [node.depth for node in nodes],
+        "y": [node.row for node in nodes],
+        "text": [text(node.label) for node in nodes],
+        "textposition": "middle center" if signs else beside,
+        "textfont": {"size": 13, "color": "#FFFFFF"} if signs else {"size": 12},
+        "marker": {"color": [colour for _, colour in coloured], "size": 18 if signs else 9},
+        "cliponaxis": False,
+        "hoverinfo": "text",
+    }

@@ -1,1 +1,0 @@
-"""Looking inside runs: their snapshots, their explanations and their forks."""

@@ -1,1 +1,0 @@
-"""The queue, and the worker processes that serve it."""

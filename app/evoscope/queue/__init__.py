@@ -1,0 +1,1 @@
+"""The queue: tickets, leases and the states of a job."""

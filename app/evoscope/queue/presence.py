@@ -1,0 +1,86 @@
+"""Which workers are alive, and taking back the jobs of those that are not."""
+
+import logging
+import os
+import socket
+from typing import Literal
+
+from sqlalchemy import and_, delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from evoscope.queue import control
+from evoscope.storage.database import DatabaseNow, upsert
+from evoscope.storage.models import Job, State, Worker
+from evoscope_engine.version import ENGINE_VERSION, processor
+
+log = logging.getLogger(__name__)
+
+MAX_CRASHES = 5
+Availability = Literal["ready", "compiling", "none"]
+
+
+def beat(session: Session, worker_id: str, timeout: float, ready: bool, pid: int | None = None) -> None:
+    upsert(
+        session,
+        Worker,
+        id=worker_id,
+        host=socket.gethostname(),
+        pid=pid or os.getpid(),
+        processor=processor(),
+        engine_version=ENGINE_VERSION,
+        ready=ready,
+        alive_until=DatabaseNow() + timeout,
+    )
+
+
+def alive(session: Session) -> list[Worker]:
+    workers = select(Worker).where(Worker.alive_until > DatabaseNow()).order_by(Worker.host, Worker.pid)
+    return list(session.scalars(workers))
+
+
+def availability(session: Session) -> Availability:
+    workers = alive(session)
+    return "none" if not workers else "ready" if any(worker.ready for worker in workers) else "compiling"
+
+
+def declare_dead(session: Session, worker_id: str) -> None:
+    """For those who know, and need not wait for the timeout."""
+    session.execute(update(Worker).where(Worker.id == worker_id).values(alive_until=0))
+    _take_back(session, Job.worker_id == worker_id)
+
+
+def declare_vanished_dead(session: Session) -> None:
+    """After a crash, this machine's earlier workers are known by their missing processes.
+
+    Should a namesake machine's worker be mistaken for one, the fence makes that harmless.
+    """
+    if os.name != "posix":
+        return
+    for worker in alive(session):
+        try:
+            if worker.host == socket.gethostname():
+                os.kill(worker.pid, 0)
+        except ProcessLookupError:
+            declare_dead(session, worker.id)
+        except PermissionError:
+            continue
+
+
+def recover_silent(session: Session) -> list[str]:
+    """Requeue the jobs of workers that have timed out, forget those workers, and return their ids."""
+    _take_back(session, ~exists().where(Worker.id == Job.worker_id, Worker.alive_until > DatabaseNow()))
+    silent = delete(Worker).where(Worker.alive_until <= DatabaseNow()).returning(Worker.id)
+    return list(session.scalars(silent, execution_options={"synchronize_session": False}))
+
+
+def _take_back(session: Session, abandoned: control.Which) -> None:
+    # Every write resets `crashes`, so only a job that dies again and again at one place is given up.
+    error = (
+        f"Its worker died {MAX_CRASHES} times in a row without making progress."
+        " It probably needs more memory than the machine has."
+    )
+    control.move(
+        session, and_(abandoned, Job.crashes + 1 >= MAX_CRASHES), [State.RUNNING], State.FAILED, error=error
+    )
+    if count := control.move(session, abandoned, [State.RUNNING], State.QUEUED, crashes=Job.crashes + 1):
+        log.warning("jobs of a lost worker requeued", extra={"jobs": count})

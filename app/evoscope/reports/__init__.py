@@ -1,1 +1,0 @@
-"""Self-contained HTML documents in the dashboard's look."""

@@ -1,0 +1,79 @@
+"""What a run has found: its model, its front and its stored populations."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from evoscope.base import pool
+from evoscope.base.errors import NotFound
+from evoscope.storage import blobs, snapshots
+from evoscope.storage.models import Result, Run
+from evoscope_engine.measures.population import Population
+from evoscope_engine.model import Model
+from evoscope_engine.problems.problem import Problem
+from evoscope_engine.search.search import Search
+
+
+class StoredPopulation(BaseModel):
+    """A snapshot with its data, in the form that travels to the pool."""
+
+    generation: int
+    checkpoint: bytes
+    problem: bytes
+
+    def open(self) -> Population:
+        return Population.from_checkpoint(self.checkpoint, Problem.from_bytes(self.problem))
+
+
+class PopulationView(BaseModel):
+    generation: int
+    trees: list[Any]
+    quality: list[float | None]
+    layer: list[int] | None = None
+    age: list[float] | None = None
+
+
+def result_of(search: Search) -> dict[str, object]:
+    model, front = search.model(), [member.to_json() for member in search.front()]
+    return {"model": model.to_json() if model else None, "front": front}
+
+
+def find_model(session: Session, run: Run) -> Model | None:
+    result = session.get(Result, run.id)
+    return Model.from_json(result.content["model"]) if result and result.content["model"] else None
+
+
+def best_model(session: Session, run: Run) -> Model:
+    model = find_model(session, run)
+    if model is None:
+        raise NotFound(f"Run {run.id} has no model yet.")
+    return model
+
+
+def front(session: Session, run: Run) -> list[Model]:
+    result = session.get(Result, run.id)
+    return [Model.from_json(member) for member in result.content["front"]] if result else []
+
+
+def stored_population(session: Session, run: Run, generation: int | None = None) -> StoredPopulation:
+    snapshot = snapshots.load(session, run.id, generation)
+    problem = blobs.load(session, run.configuration.problem_digest)
+    return StoredPopulation(generation=snapshot.generation, checkpoint=snapshot.content, problem=problem)
+
+
+def population_view(session: Session, run: Run, generation: int | None) -> PopulationView:
+    return pool.run(_describe, stored_population(session, run, generation))
+
+
+def _describe(stored: StoredPopulation) -> PopulationView:
+    population = stored.open()
+    layers = {}
+    if population.layer is not None and population.age is not None:
+        layers = {"layer": population.layer.tolist(), "age": population.age.tolist()}
+    return PopulationView.model_construct(
+        generation=stored.generation,
+        trees=population.to_json(),
+        quality=population.quality().tolist(),
+        **layers,
+    )

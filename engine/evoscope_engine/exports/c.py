@@ -1,0 +1,56 @@
+"""A C99 function. Users' names appear only inside string literals, never in comments."""
+
+import string
+
+from evoscope_engine.exports.code import Language, identifiers, literal, translate
+from evoscope_engine.model import Model
+from evoscope_engine.primitives.functions import NEAR_ZERO
+
+_C = Language(
+    number=lambda value: literal(value, "INFINITY", "NAN"),
+    calls={
+        **{name: f"{name}({{0}})" for name in ("exp", "log", "sin", "cos", "tanh", "sqrt")},
+        "abs": "fabs({0})",
+        "square": "pow({0}, 2.0)",
+        "pow": "pow({0}, {1})",
+        "protected_div": f"(fabs({{1}}) < {NEAR_ZERO} ? 1.0 : ({{0}})/({{1}}))",
+        "protected_log": f"(fabs({{0}}) < {NEAR_ZERO} ? 0.0 : log(fabs({{0}})))",
+    },
+)
+
+_FILE = """\
+/* A model exported from Evoscope. Link with -lm. For the same last digits as in Evoscope, compile with
+   -ffp-contract=off and without -ffast-math. */
+
+#include <math.h>
+
+const char *const predict_target = {target};
+/* The order of the values in x, as UTF-8 names that end with a null pointer. */
+const char *const predict_inputs[] = {{{inputs}}};
+
+/* Undefined results are NaN or infinite. */
+double predict(const double x[])
+{{
+{body}
+}}
+"""
+# A question mark could start a trigraph.
+_PLAIN = set(string.ascii_letters + string.digits + string.punctuation + " ") - set('"\\?')
+
+
+def _string(text: str) -> str:
+    return (
+        '"' + "".join(chr(byte) if chr(byte) in _PLAIN else f"\\{byte:03o}" for byte in text.encode()) + '"'
+    )
+
+
+def c_source(model: Model) -> str:
+    names = identifiers(model.inputs)
+    steps, result = translate(model.tree, _C, names)
+    values = {code: f"x[{place}]" for place, code in enumerate(names.values())} | steps
+    lines = [f"const double {name} = {code};" for name, code in values.items()] or ["(void)x;"]
+    return _FILE.format(
+        target=_string(model.target),
+        inputs=", ".join([*map(_string, model.inputs), "0"]),
+        body="\n".join(f"    {line}" for line in [*lines, f"return {result};"]),
+    )

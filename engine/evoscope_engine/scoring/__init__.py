@@ -1,0 +1,1 @@
+"""Evaluating forests on rows, and fitting their constants."""

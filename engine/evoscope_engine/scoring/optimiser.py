@@ -1,0 +1,95 @@
+"""Fitting the constants and weights of a whole forest, for any algorithm."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evoscope_engine.forests import tree_lengths
+from evoscope_engine.formulas.scores import root_mean_square
+from evoscope_engine.kernels.compiler import Floats
+from evoscope_engine.kernels.derivatives import STEPS_PER_NODE, Tape
+from evoscope_engine.kernels.forest import Forest, empty_forest
+from evoscope_engine.kernels.lanes import WIDTH
+from evoscope_engine.kernels.marquardt import VECTOR_ROWS, Sample, Workspace, optimise
+from evoscope_engine.kernels.program import BLOCK
+from evoscope_engine.kernels.terms import SHAPE_ROWS
+from evoscope_engine.scoring.evaluation import Evaluator, aligned
+
+# A few dozen numbers are pinned down well by this many rows; more would only cost time.
+SAMPLE_ROWS = 4096
+# Nodes times rows times trials between two chances to interrupt: a few hundredths of a second.
+WORK_PER_CALL = 50_000_000
+
+ANYWHERE: Floats = np.empty((0, 2))
+
+
+def make_sample(columns: Floats, y: Floats, scaled: bool = True, box: Floats = ANYWHERE) -> Sample:
+    """Lay out inputs, one per row of `columns`, and a target.
+
+    If models are `scaled`, the target is standardised, so that errors are shares of its variance.
+    """
+    if scaled:
+        y = y - y.mean()
+        y = y / (root_mean_square(y) or 1.0)
+    table = aligned(len(columns) + 1, -(-y.size // WIDTH) * WIDTH)
+    table[:-1, : y.size], table[-1, : y.size] = columns, y
+    table[:, y.size :] = table[:, :1]
+    return Sample(table, y.size, scaled, box)
+
+
+def sample_of(evaluator: Evaluator) -> Sample:
+    """Take up to SAMPLE_ROWS evenly spaced rows."""
+    rows = np.linspace(0, evaluator.rows - 1, min(evaluator.rows, SAMPLE_ROWS)).round().astype(np.int64)
+    return make_sample(evaluator.columns[:, rows], evaluator.y[rows], scaled=not evaluator.errors)
+
+
+def with_fitted_constants(
+    forest: Forest,
+    sample: Sample,
+    iterations: int,
+    pause: Callable[[], None] = lambda: None,
+    bars: Floats | None = None,
+) -> tuple[Forest, Floats]:
+    """Return the trees with better numbers, and their mean squared errors; an invalid one's is infinite.
+
+    Effort is spent on a tree only while it may still get below its entry in `bars`.
+    """
+    lengths = tree_lengths(forest)
+    longest = int(lengths.max(initial=1))
+    fitted, errors = forest._replace(values=forest.values.copy()), np.empty(lengths.size)
+    bars = np.full(lengths.size, np.inf) if bars is None else bars
+    scratch = _scratch(longest, len(sample.columns) - 1)
+    batch = 1 + WORK_PER_CALL // (longest * (sample.rows + longest**2) * (iterations + 1))
+    for first in range(0, lengths.size, batch):
+        if first:
+            pause()
+        part = slice(first, first + batch)
+        optimise(
+            fitted._replace(starts=forest.starts[first:]),
+            sample,
+            iterations,
+            bars[part],
+            errors[part],
+            *scratch,
+        )
+    return fitted, errors
+
+
+def _scratch(nodes: int, target: int) -> tuple[Tape, Workspace]:
+    # There are no more terms and free numbers than nodes; then come three more columns and two spare ones.
+    width, steps = nodes + 5, STEPS_PER_NODE * nodes + 3
+    tape = Tape(
+        code=np.empty((steps, 4), np.int32),
+        weights=np.empty((steps, 2)),
+        operands=np.empty((3, width, 2)),
+        owners=np.empty(width, np.int64),
+        inputs=np.full(nodes // 2 + 3, target, np.int64),
+    )
+    return tape, Workspace(
+        tree=empty_forest(0, nodes),
+        shape=np.empty((SHAPE_ROWS, nodes), np.int64),
+        spans=np.empty((nodes, 2)),
+        slots=aligned((steps + width) * BLOCK),
+        vectors=np.empty((VECTOR_ROWS, width)),
+        products=np.empty((2, width, width)),
+    )

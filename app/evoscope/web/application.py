@@ -21,7 +21,7 @@ from evoscope.web.audience import Audience
 from evoscope.web.failures import Failure, handle_failures
 from evoscope.web.metrics import RequestMetrics
 from evoscope.web.middleware import Gate
-from evoscope.web.urls import API
+from evoscope.web.urls import API, named_paths
 
 MAX_BODY_BYTES = 2 * 10**6
 
@@ -61,6 +61,7 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
         app.include_router(
             router, include_in_schema=False, default_response_class=HTMLResponse, max_body_size=MAX_BODY_BYTES
         )
-    app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"))
-    app.mount("/plotly", StaticFiles(directory=plotly_folder()))
+    app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"), "static")
+    app.mount("/plotly", StaticFiles(directory=plotly_folder()), "plotly")
+    app.state.paths = named_paths(app)
     return app

@@ -1,6 +1,8 @@
-"""Rendering a tab of a run or an experiment, under the header that all its tabs share."""
+"""The tabs of runs and experiments, and rendering one under the header that they share."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from fastapi import Request, Response
 from sqlalchemy.orm import Session
@@ -9,11 +11,46 @@ from evoscope.experiments.views import experiment_view, run_view
 from evoscope.storage.models import Experiment, Run
 from evoscope.web.rendering import render
 
+Subject = TypeVar("Subject")
+
+
+@dataclass
+class TabBar(Generic[Subject]):
+    tabs: dict[str, tuple[int, str, Callable[[Subject], object]]] = field(default_factory=dict)
+
+    def add(self, route: str, title: str, place: int, when: Callable[[Subject], object] = bool) -> None:
+        """`route` names a page whose path takes the subject's id. Lower places come first."""
+        self.tabs[route] = place, title, when
+
+    def of(self, subject: Subject) -> list[tuple[str, str]]:
+        """The route and title of each tab that suits the subject."""
+        ordered = sorted(self.tabs.items(), key=lambda entry: entry[1][0])
+        return [(route, title) for route, (_, title, when) in ordered if when(subject)]
+
+
+RUN_TABS = TabBar[Run]()
+RUN_TABS.add("run_page", "Overview", 10)
+RUN_TABS.add("model_page", "Model", 20)
+RUN_TABS.add("population_page", "Population", 30)
+RUN_TABS.add("similarity_page", "Similarity space", 40)
+RUN_TABS.add("explain_page", "Explain", 60)
+
+EXPERIMENT_TABS = TabBar[Experiment]()
+EXPERIMENT_TABS.add("report_page", "Report", 10, lambda experiment: experiment.study)
+EXPERIMENT_TABS.add("compare_tab", "Compare", 20, lambda experiment: experiment.configurations)
+EXPERIMENT_TABS.add("runs_page", "Runs", 40, lambda experiment: experiment.configurations)
+EXPERIMENT_TABS.add("publish_tab", "Publish", 50, lambda experiment: experiment.configurations)
+
 
 def render_run(request: Request, template: str, run: Run, /, **context: Any) -> Response:
-    may_change = request.state.visitor.may_change(run)
     return render(
-        request, template, run=run_view(run), experiment=run.experiment, may_change=may_change, **context
+        request,
+        template,
+        run=run_view(run),
+        experiment=run.experiment,
+        tabs=RUN_TABS.of(run),
+        may_change=request.state.visitor.may_change(run),
+        **context,
     )
 
 
@@ -26,6 +63,7 @@ def render_experiment(
         experiment=experiment_view(session, experiment),
         spec=experiment.spec,
         configurations=experiment.configurations,
+        tabs=EXPERIMENT_TABS.of(experiment),
         may_change=request.state.visitor.may_change(experiment),
         **context,
     )

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -10,41 +11,70 @@ from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.problems.sampling import Evenly, Steps, Uniform
+from evoscope_engine.problems.sampling import Evenly, Steps, Uniform, rows_generator
+
+TEST_ROWS = 200
+
+
+class Sample(Protocol):
+    def points(self, random: np.random.Generator) -> Values: ...
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """`compute` stands in where `formula` needs more than the formula language. `noise` is absolute."""
+    """`compute` stands in where `formula` needs more than the formula language. `noise` is absolute.
+
+    The test rows are a sample of their own, or else the last `held_out` points of `train`.
+    """
 
     formula: str
-    train: Uniform | Steps | Evenly
-    test: Uniform | Steps | None = None
+    train: Sample
+    test: Sample | None = None
     noise: float = 0.0
     compute: Callable[..., Values] | None = None
+    held_out: int = 0
+    inputs: tuple[str, ...] = ()
 
     @property
     def description(self) -> str:
         noise = f" + N(0, {self.noise:g})" if self.noise else ""
-        test = f"Test: {self.test}." if self.test else "No test rows."
-        return f"y = {self.formula}{noise}. Training: {self.train}. {test}"
+        test = self.test or f"{self.held_out:,} of these rows, held out at random"
+        inputs = f" Inputs: {', '.join(self.inputs)}." if self.inputs else ""
+        return f"{self.target} = {self.formula}{noise}.{inputs} Training: {self.train}. Test: {test}."
+
+    @property
+    def target(self) -> str:
+        return "f" if "y" in self.inputs else "y"
 
     def exact(self, X: Values) -> Values:
         """Return the target without noise."""
         if self.compute:
             return self.compute(*X.T)
-        return evaluate_tree(parse_formula(self.formula, _names(X)), dict(zip(_names(X), X.T, strict=True)))
+        names = self._names(X)
+        return evaluate_tree(parse_formula(self.formula, names), dict(zip(names, X.T, strict=True)))
 
-    def build(self, title: str) -> Problem:
-        random = np.random.default_rng(0)
+    def build(self, title: str, seed: int | None = None) -> Problem:
+        """Draw the rows of a seed, or without one the rows that every installation has."""
+        random = np.random.default_rng(0) if seed is None else rows_generator(seed)
         samples = [sample.points(random) for sample in (self.train, self.test) if sample]
         X = np.vstack(samples)
         y = self.exact(X) + random.normal(0, self.noise, len(X))
-        return Problem.from_arrays(X, y, inputs=_names(X), train_rows=len(samples[0]), name=title)
+        train_rows = len(samples[0]) - self.held_out
+        return Problem.from_arrays(
+            X, y, inputs=self._names(X), target=self.target, train_rows=train_rows, name=title
+        )
+
+    def _names(self, X: Values) -> tuple[str, ...]:
+        width = X.shape[1]
+        return self.inputs or (("x",) if width == 1 else tuple(f"x{column + 1}" for column in range(width)))
 
 
-def _names(X: Values) -> list[str]:
-    return ["x"] if X.shape[1] == 1 else [f"x{column + 1}" for column in range(X.shape[1])]
+def _with_test_rows(*benchmarks: Benchmark) -> tuple[Benchmark, ...]:
+    """Give benchmarks that were published without test rows some, from the ranges that train."""
+    return tuple(
+        replace(benchmark, test=Uniform(TEST_ROWS, cast("Uniform | Steps | Evenly", benchmark.train).ranges))
+        for benchmark in benchmarks
+    )
 
 
 def _harmonic(x: Values) -> Values:
@@ -62,7 +92,7 @@ POLY10 = Benchmark(
 )
 
 # Tuite, O'Neill and Brabazon (2013), in the paper's order.
-BASE_TARGETS = (
+BASE_TARGETS = _with_test_rows(
     Benchmark("x^8 + 3*cos(x) + x^5 + x", Evenly(20, -1, 1)),
     Benchmark("x^5 + x^4 + x^3 + x^2/4 + x", Evenly(20, -1, 1)),
     Benchmark("cos(1)*sin(x^3) - ln(1) + exp(x + 1) + x^4", Evenly(20, -1, 1)),
@@ -79,7 +109,7 @@ BASE_TARGETS = (
 )
 
 _LINE, _SQUARE = Uniform(20, [(-1, 1)]), Uniform(100, [(0, 1)] * 2)
-NGUYEN = (
+NGUYEN = _with_test_rows(
     Benchmark("x^3 + x^2 + x", _LINE),
     Benchmark("x^4 + x^3 + x^2 + x", _LINE),
     Benchmark("x^5 + x^4 + x^3 + x^2 + x", _LINE),
@@ -147,7 +177,7 @@ VLADISLAVLEVA = (
     ),
 )
 
-PAGIE = (Benchmark("1/(1 + x1^-4) + 1/(1 + x2^-4)", Steps([(-5, 5, 0.4)] * 2)),)
+PAGIE = _with_test_rows(Benchmark("1/(1 + x1^-4) + 1/(1 + x2^-4)", Steps([(-5, 5, 0.4)] * 2)))
 
 _CUBE = [(0, 1)] * 10
 _CIRCUIT = [(0, 100), (40 * math.pi, 560 * math.pi), (0, 1), (1, 11)]

@@ -14,6 +14,11 @@ def mesh(axes: Sequence[Values]) -> Values:
     return np.column_stack([values.ravel() for values in np.meshgrid(*axes, indexing="ij")])
 
 
+def rows_generator(seed: int, stream: int = 0) -> np.random.Generator:
+    """Return the randomness for a seed's rows, which is unrelated to that of a run with the same seed."""
+    return np.random.default_rng([seed, stream, *b"rows"])
+
+
 def _per_input(parts: list[str]) -> str:
     return parts[0] if len(set(parts)) == 1 else " × ".join(parts)
 
@@ -40,6 +45,10 @@ class Steps:
 
     axes: Sequence[tuple[float, float, float]]
 
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        return [(start, limit) for start, limit, _ in self.axes]
+
     def _values(self) -> list[Values]:
         # Rounding makes a decimal step land on 0 and on the limit, which binary fractions would just miss.
         return [
@@ -64,6 +73,10 @@ class Evenly:
     rows: int
     low: float
     high: float
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        return [(self.low, self.high)]
 
     def points(self, random: np.random.Generator) -> Values:
         return np.linspace(self.low, self.high, self.rows).reshape(-1, 1)

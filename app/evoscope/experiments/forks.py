@@ -85,6 +85,7 @@ def _resume(stored: StoredPopulation, algorithm: Algorithm) -> tuple[dict[str, o
 def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: Run, spec: ForkSpec) -> Run:
     """The fork gets a copy of the shared past, so that it outlives its parent."""
     owner = access.require_member(visitor)
+    control.require_own_engine(parent, "forked")
     problem, before = parent.configuration.problem, algorithm_of(parent.configuration)
     algorithm = changed(before, spec.settings, "settings")
     require_memory(
@@ -116,7 +117,7 @@ def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: 
     size = len(stored.problem) + len(stored.checkpoint) + snapshot_bytes + series_bytes
     quotas.require_room(session, owner, settings, 1, size)
 
-    experiment = _experiment(parent.configuration, algorithm, changes, generation, spec.name)
+    experiment = _experiment(parent, algorithm, changes, generation, spec.name)
     experiment.owner, experiment.stored_bytes = owner, len(stored.problem)
     blobs.store(session, stored.problem)
     session.add(experiment)
@@ -159,17 +160,18 @@ def _inheritance(parent: Run, generation: int, progress: float) -> dict[str, Any
 
 
 def _experiment(
-    original: Configuration, algorithm: Algorithm, changes: dict[str, Any], generation: int, name: str | None
+    parent: Run, algorithm: Algorithm, changes: dict[str, Any], generation: int, name: str | None
 ) -> Experiment:
     """It names nothing of the parent, which its later readers may not be allowed to know."""
+    original = parent.configuration
     label = ", ".join([algorithm.title, *setting_phrases(changes)[:MAX_NAMED_SETTINGS]])
     configuration = Configuration(
         label=label,
         problem_label=original.problem_label,
         algorithm_label=label,
-        problem=original.problem,
+        problem=original.problem | ({"resplit": False} if parent.own_problem_digest else {}),
         algorithm=algorithm.model_dump(mode="json"),
-        problem_digest=original.problem_digest,
+        problem_digest=parent.problem_digest,
     )
     return Experiment(
         name=name or f"Fork at generation {generation:,}: {label} on {original.problem_label}"[:200],

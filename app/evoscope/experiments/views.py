@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from evoscope.storage.models import ACTIVE, UNFINISHED, Experiment, Job, Run, State
+from evoscope.storage.models import ACTIVE, UNFINISHED, Experiment, Job, Run, State, TrackedRun
 
 
 class Attempt(BaseModel):
@@ -25,6 +25,7 @@ class RunView(BaseModel):
     configuration_id: int
     label: str
     state: State
+    tracked: bool = Field(description="Reported by another engine, so it cannot be paused or forked.")
     seed: int
     generation: int | None = Field(description="The last one stored; null before the first.")
     progress: float
@@ -78,11 +79,12 @@ def run_view(run: Run) -> RunView:
     own = {name: getattr(run, name) for name in RunView.model_fields if hasattr(Run, name)}
     derived = {
         "label": run.configuration.label,
+        "tracked": isinstance(run, TrackedRun),
         "algorithm": run.configuration.algorithm,
         "problem": run.configuration.problem,
         "latest": run.latest or {},
         "seconds_left": _seconds_left(
-            run.busy_seconds, run.progress, 1 - run.progress, run.state == State.RUNNING
+            run.busy_seconds, run.progress, 1 - run.progress, run.worker_id is not None
         ),
     }
     return RunView.model_validate(own | derived)
@@ -91,7 +93,7 @@ def run_view(run: Run) -> RunView:
 def overall_state(counts: dict[State, int]) -> State:
     if counts.get(State.QUEUED):
         return State.QUEUED if len(counts) == 1 else State.RUNNING
-    precedence = (State.RUNNING, State.PAUSED, State.FAILED, State.CANCELLED)
+    precedence = (State.RUNNING, State.LOST, State.PAUSED, State.FAILED, State.CANCELLED)
     return next((state for state in precedence if counts.get(state)), State.FINISHED)
 
 

@@ -31,7 +31,7 @@ from evoscope.storage.migrate import alembic_config, is_current
 
 FORMAT = 1
 _SQLITE_HEADER = b"SQLite format 3\0"
-_NOT_COPIED = ("alembic_version", "sign_in_attempts", "workers")
+_NOT_COPIED = ("alembic_version", "sign_in_attempts", "workers", "facts")
 _DAMAGED = "This is not an Evoscope backup, or it is damaged or cut short. Nothing was changed."
 
 

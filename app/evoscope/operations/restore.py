@@ -11,16 +11,29 @@ from evoscope.base.errors import Conflict
 from evoscope.base.schema import MAX_ID
 from evoscope.operations.backup import Backup
 from evoscope.operations.rows import Row, batches, last_ids, skip_ids
-from evoscope.queue import tickets
+from evoscope.queue import control, tickets
 from evoscope.storage.database import upsert
-from evoscope.storage.models import Base, BlobChunk, Dataset, Experiment, Job, State, Token, TokenKind, User
+from evoscope.storage.models import (
+    Base,
+    BlobChunk,
+    Dataset,
+    Experiment,
+    Job,
+    PluginSource,
+    State,
+    Token,
+    TokenKind,
+    User,
+)
 
-_NOT_WORK = ("users", "tokens", "sign_in_attempts", "workers")
+_NOT_WORK = ("users", "tokens", "sign_in_attempts", "workers", "facts")
 
 
 def _settle(backup: Backup) -> None:
     """Undo what belonged to the moment: running jobs wait at their checkpoints, and nobody is signed in."""
-    backup.connection.execute(update(Job).where(Job.state == State.RUNNING).values(state=State.QUEUED))
+    backup.connection.execute(
+        update(Job).where(Job.state == State.RUNNING, ~control.TRACKED).values(state=State.QUEUED)
+    )
     backup.connection.execute(update(Job).values(ticket=None, worker_id=None, epoch=Job.epoch + 1))
     backup.connection.execute(delete(Token).where(Token.kind.in_([TokenKind.SESSION, TokenKind.SIGN_IN])))
 
@@ -51,6 +64,7 @@ def restore(session: Session, backup: Backup) -> None:
     _require_empty(session)
     session.execute(delete(User))
     session.execute(delete(BlobChunk))
+    session.execute(delete(PluginSource))
     for table in Base.metadata.sorted_tables:
         for batch in batches(backup.connection, table):
             session.execute(table.insert(), batch)
@@ -80,9 +94,10 @@ class Merge:
         _queue(self.session)
 
     def _add(self, table: Table, row: Row) -> None:
-        if table is BlobChunk.__table__:
-            upsert(self.session, BlobChunk, **row)
-            return
+        for by_hash in (BlobChunk, PluginSource):
+            if table is by_hash.__table__:
+                upsert(self.session, by_hash, **row)
+                return
         if not self._relink(table, row) or ("shared" in row and self._came_before(table, row)):
             return
         if "shared" in row:

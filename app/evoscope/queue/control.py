@@ -6,12 +6,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from evoscope.base.errors import Conflict
 from evoscope.queue import tickets
 from evoscope.storage import snapshots
 from evoscope.storage.database import DatabaseNow
-from evoscope.storage.models import ACTIVE, UNFINISHED, Experiment, Job, State
+from evoscope.storage.models import ACTIVE, UNFINISHED, Experiment, Job, State, TrackedRun
 
 Which = ColumnElement[bool]
+
+# Runs on other engines, which no worker can take and nobody can pause from here.
+TRACKED = Job.kind == "tracked"
 
 
 def submit(
@@ -28,6 +32,8 @@ def submit(
 
 def move(session: Session, which: Which, sources: Sequence[State], state: State, **values: Any) -> int:
     """Move the chosen jobs that are in one of the source states, and return how many there were."""
+    if state in (State.QUEUED, State.PAUSED):
+        which &= ~TRACKED
     values = {"notice": None, "ticket": None, "worker_id": None, **values}
     moved = session.execute(
         update(Job)
@@ -41,6 +47,11 @@ def move(session: Session, which: Which, sources: Sequence[State], state: State,
     for owner_id in {owner_id for _, owner_id in moved}:
         tickets.feed(session, owner_id)
     return len(moved)
+
+
+def require_own_engine(job: Job, verb: str) -> None:
+    if isinstance(job, TrackedRun):
+        raise Conflict(f"Run {job.id} is reported by another engine, so it cannot be {verb} from here.")
 
 
 def pause(session: Session, which: Which) -> int:

@@ -68,7 +68,17 @@ def declare_vanished_dead(session: Session) -> None:
 
 def recover_silent(session: Session) -> list[str]:
     """Requeue the jobs of workers that have timed out, forget those workers, and return their ids."""
-    _take_back(session, ~exists().where(Worker.id == Job.worker_id, Worker.alive_until > DatabaseNow()))
+    control.move(
+        session,
+        Job.__table__.c.report_due < DatabaseNow(),
+        [State.RUNNING],
+        State.LOST,
+        notice="Its engine has stopped reporting. It goes on when the next generation arrives.",
+    )
+    _take_back(
+        session,
+        ~control.TRACKED & ~exists().where(Worker.id == Job.worker_id, Worker.alive_until > DatabaseNow()),
+    )
     silent = delete(Worker).where(Worker.alive_until <= DatabaseNow()).returning(Worker.id)
     return list(session.scalars(silent, execution_options={"synchronize_session": False}))
 

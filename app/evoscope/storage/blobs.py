@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.base.errors import NotFound
 from evoscope.storage.database import insert
-from evoscope.storage.models import BlobChunk, Configuration, Dataset
+from evoscope.storage.models import BlobChunk, Configuration, Dataset, Run
 
 CHUNK_BYTES = 4 * 2**20
 
@@ -35,7 +35,10 @@ def load(session: Session, digest: str) -> bytes:
 
 def delete_unused(session: Session) -> None:
     used = union(
-        select(Dataset.original_digest), select(Dataset.table_digest), select(Configuration.problem_digest)
+        select(Dataset.original_digest),
+        select(Dataset.table_digest),
+        select(Configuration.problem_digest),
+        select(Run.own_problem_digest).where(Run.own_problem_digest.is_not(None)),
     )
     unused = BlobChunk.digest.not_in(used)
     # Wait for launches that are storing these chunks; the DELETE then sees their references.

@@ -1,10 +1,22 @@
 """The tables. Times are seconds since 1970."""
 
+import json
 import time
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, Enum, ForeignKey, Index, MetaData, String
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Dialect,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 Json = dict[str, Any]
@@ -18,10 +30,12 @@ class State(StrEnum):
     FINISHED = "finished"
     CANCELLED = "cancelled"
     FAILED = "failed"
+    # Of a run on another engine, which has stopped reporting.
+    LOST = "lost"
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
-UNFINISHED = (*ACTIVE, State.PAUSED)
+UNFINISHED = (*ACTIVE, State.PAUSED, State.LOST)
 
 
 class Role(StrEnum):
@@ -37,6 +51,23 @@ class TokenKind(StrEnum):
     INVITATION = "invitation"
     SHARE = "share"
     BROWSER = "browser"
+
+
+# Each plug-in's name and the hash of its source. A job takes any version where it has no hash.
+Versions = dict[str, str | None]
+
+
+class SortedJson(TypeDecorator[Versions]):
+    """JSON as text, so that equal values compare as equal in SQL."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: Versions | None, dialect: Dialect) -> str:
+        return json.dumps(value or {}, sort_keys=True)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Versions:
+        return dict(json.loads(value or "{}"))
 
 
 class Base(DeclarativeBase):
@@ -169,6 +200,8 @@ class Configuration(Base):
     algorithm: Mapped[Json]
     swept: Mapped[Json] = mapped_column(default=dict)
     problem_digest: Mapped[str] = mapped_column(index=True)
+    # None in rows of release 1.0.0.
+    profile: Mapped[Json | None]
 
 
 class Job(Base):
@@ -176,7 +209,7 @@ class Job(Base):
 
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "state", "owner_id", "turn", "id"),
+        Index(None, "state", "owner_id", "plugins", "turn", "id"),
         NEVER_REUSE_IDS,
     )
     __mapper_args__ = {"polymorphic_on": "kind"}
@@ -198,7 +231,9 @@ class Job(Base):
     worker_id: Mapped[str | None]
     crashes: Mapped[int] = mapped_column(default=0)
     engine_version: Mapped[str | None]
+    plugins: Mapped[Versions] = mapped_column(SortedJson, default=dict, server_default="{}")
     attempts: Mapped[list[Json]] = mapped_column(default=list)
+    interruptions: Mapped[list[Json]] = mapped_column(default=list, server_default="[]")
 
     busy_seconds: Mapped[float] = mapped_column(default=0.0)
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -221,8 +256,25 @@ class Run(Job):
     latest: Mapped[Json | None]
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
     fork_generation: Mapped[int | None]
+    # Set where each seed has rows of its own.
+    own_problem_digest: Mapped[str | None] = mapped_column(index=True)
 
     configuration: Mapped[Configuration] = relationship()
+
+    @property
+    def problem_digest(self) -> str:
+        return self.own_problem_digest or self.configuration.problem_digest
+
+
+class TrackedRun(Run):
+    """A run on another engine, which reports its generations. It is never queued, and has no worker."""
+
+    __mapper_args__ = {"polymorphic_identity": "tracked"}
+
+    report_key: Mapped[str | None] = mapped_column(index=True)
+    # Both on the database's clock.
+    reported_at: Mapped[float | None]
+    report_due: Mapped[float | None]
 
 
 class StudyPart(Job):
@@ -267,6 +319,8 @@ class SeriesBlock(Base):
     last_generation: Mapped[int] = mapped_column(primary_key=True)
     names: Mapped[list[str]]
     numbers: Mapped[bytes]
+    # Of a sparse block: a row of bits for each name, set where `numbers` has a value.
+    mask: Mapped[bytes | None]
 
 
 class Worker(Base):
@@ -278,6 +332,26 @@ class Worker(Base):
     processor: Mapped[str]
     engine_version: Mapped[str]
     ready: Mapped[bool]
+    plugins: Mapped[Versions] = mapped_column(SortedJson, default=dict, server_default="{}")
+    plugin_failures: Mapped[list[Json]] = mapped_column(default=list, server_default="[]")
     started_at: Mapped[float] = mapped_column(default=time.time)
     # On the database's clock; each heartbeat pushes it one timeout ahead.
     alive_until: Mapped[float]
+
+
+class PluginSource(Base):
+    """A version of a plug-in that some run has used, under the SHA-256 of its source."""
+
+    __tablename__ = "plugin_sources"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    source: Mapped[bytes]
+
+
+class Fact(Base):
+    """Something that one process of this installation tells the others."""
+
+    __tablename__ = "facts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]

@@ -76,7 +76,7 @@ class Stream:
         else:
             access.load_run(session, visitor, self.run_id)
         which = Job.experiment_id == self.experiment_id if self.run_id is None else Job.id == self.run_id
-        found = events.stamps(session, which & (Job.kind == "run") if runs_only else which)
+        found = events.stamps(session, which & Job.kind.in_(("run", "tracked")) if runs_only else which)
         return found.get(self.experiment_id, {})
 
     async def _stamps(self, interval: float, runs_only: bool) -> AsyncIterator[dict[int, Stamp]]:

@@ -46,11 +46,13 @@ def _steer(
 
 @router.post("/pause")
 def pause_run(run: OwnRun, session: DbSession) -> RunView:
+    control.require_own_engine(run, "paused")
     return _steer(session, run, control.pause, [State.PAUSED])
 
 
 @router.post("/resume")
 def resume_run(run: OwnRun, session: DbSession) -> RunView:
+    control.require_own_engine(run, "resumed")
     return _steer(session, run, control.resume, ACTIVE)
 
 

@@ -1,10 +1,14 @@
 """Error figures of predictions. They hold at any scale of the target, and an undefined figure is None."""
 
 import math
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from evoscope_engine.primitives.functions import Values
+
+# What a formula's constants minimise: squared errors, squared errors as shares of the target, or their sizes.
+Loss: TypeAlias = Literal["squared", "relative", "absolute"]
 
 
 def root_mean_square(values: Values) -> float:
@@ -26,3 +30,23 @@ def r_squared(predicted: Values, actual: Values) -> float | None:
     with np.errstate(all="ignore"):
         ratio = np.divide(root_mean_square(predicted - actual), root_mean_square(actual - actual.mean()))
         return finite_or_none(1 - ratio * ratio)
+
+
+@np.errstate(all="ignore")
+def error_factors(actual: Values, weights: Values | None, loss: Loss) -> Values:
+    """Return what each row's error is multiplied by before the loss takes its square or its size.
+
+    The weights count relative to their mean, so that errors keep the target's unit.
+    """
+    shares = np.ones(len(actual)) if weights is None else weights / weights.max()
+    shares /= shares.mean()
+    if loss == "absolute":
+        return shares
+    return np.sqrt(shares) / np.abs(actual) if loss == "relative" else np.sqrt(shares)
+
+
+@np.errstate(all="ignore")
+def typical_error(predicted: Values, actual: Values, weights: Values | None, loss: Loss) -> float:
+    """Return the error in the loss's own measure: a weighted root mean square, or a weighted mean size."""
+    errors = (actual - predicted) * error_factors(actual, weights, loss)
+    return float(np.mean(np.abs(errors))) if loss == "absolute" else root_mean_square(errors)

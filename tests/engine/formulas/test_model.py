@@ -100,7 +100,7 @@ def test_other_files_are_not_models(stored):
 
 def test_a_newer_model_file_is_refused():
     with pytest.raises(InputError, match="newer"):
-        Model.from_json(Model.scored(TREE, PROBLEM).to_json() | {"version": 2})
+        Model.from_json(Model.scored(TREE, PROBLEM).to_json() | {"version": 3})
 
 
 def test_errors_keep_their_details_between_processes():

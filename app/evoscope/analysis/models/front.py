@@ -53,7 +53,7 @@ def _drawn_from_population(data: RunData, checkpoint: bytes, best: Model) -> lis
 def _scaled(tree: Tree, problem: Problem) -> Tree:
     """Add the scale and offset that a search on correlation takes for granted."""
     rows = problem.train_rows
-    outputs, y = evaluate_tree(tree, problem.columns())[:rows], problem.y[:rows]
+    outputs, y = evaluate_tree(tree, problem.coded_columns())[:rows], problem.y[:rows]
     centred = outputs - outputs.mean()
     scale = float(centred @ (y - y.mean()) / (centred @ centred))
     offset = float(y.mean() - scale * outputs.mean())

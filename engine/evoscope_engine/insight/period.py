@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from evoscope_engine.insight.finding import beside
 from evoscope_engine.kernels.compiler import Floats
 
 WINDOW = 10
@@ -21,8 +22,11 @@ class Circumstances:
 
     # Generations between reseedings of a layered population; 0 without layers.
     cycle: int = 0
-    # The population holds the best tree of each length, instead of a generation's children.
+    # The population holds the best tree of each niche, instead of a generation's children.
     archive: bool = False
+    # The population spreads along a Pareto front.
+    front: bool = False
+    fits_constants: bool = False
     # Of each target on the training rows. Only a run on mean squared error needs them.
     variances: Sequence[float] = ()
     target_quality: float | None = None
@@ -53,10 +57,19 @@ class Period:
     def values(self, name: str) -> Floats:
         return self.series.get(name, np.full(len(self), np.nan))
 
+    def too_short(self, needed: int) -> str:
+        so_far = " so far" if self.is_last and self.circumstances.unfinished else ""
+        span = f"are only {len(self):,}{so_far}, from {self.generation(0):,} to {self.generation(-1):,}"
+        return f"It takes {needed:,} generations, and there {span if len(self) > 1 else 'is only one'}."
+
+    @property
+    def exhausted(self) -> bool:
+        return self.is_last and self.circumstances.exhausted
+
     @cached_property
     def best(self) -> Floats:
         """The best quality so far, which unlike the population's best never falls."""
-        return np.fmax.accumulate(np.nan_to_num(self.series["best_quality"], nan=-np.inf, neginf=-np.inf))
+        return np.fmax.accumulate(np.nan_to_num(self.values("best_quality"), nan=-np.inf, neginf=-np.inf))
 
     @cached_property
     def error(self) -> Floats:
@@ -69,7 +82,8 @@ class Period:
     def quality_text(self, place: int) -> str:
         if "best_error" in self.series:
             return f"MSE {abs(self.best[place]):.3g}"
-        return f"R² {self.best[place]:.{4 if self.best[place] > 0.99 else 3}f}"
+        best = float(self.best[place])
+        return f"R² {beside(best, SOLVED_R2, 4 if best > 0.99 else 3)}"
 
     @cached_property
     def solved_at(self) -> int | None:
@@ -89,8 +103,12 @@ class Period:
         return max(2 * self.circumstances.window, (len(self) - 1) // 4)
 
     @property
+    def level_for(self) -> int:
+        return len(self) - 1 - self.level_from
+
+    @property
     def is_level(self) -> bool:
-        return len(self) - 1 - self.level_from >= self.patience
+        return self.level_for >= self.patience
 
     def ahead(self, name: str) -> Floats:
         """Return the mean over the window that starts at each place, as far as a whole window fits.

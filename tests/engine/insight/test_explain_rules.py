@@ -135,3 +135,76 @@ def test_a_young_run_is_not_judged(length):
 def test_an_archive_of_good_trees_is_not_a_collapse():
     [run] = explained(Circumstances(archive=True), phenotypic_similarity=0 * G + 1, best_quality=0 * G + 0.9)
     assert (run.verdict, found(run)) == ("stalled", {"stall": 0})
+
+
+def test_a_collapse_in_the_last_window_is_not_called_diversity_held():
+    [run] = explained(length=13, phenotypic_similarity=np.interp(G, [0, 3, 5], [0, 0.6, 0.98]))
+    assert finding(run, "collapse").title == "Diversity collapsed at generation 5"
+
+
+def test_a_curve_that_ends_above_the_line_is_never_called_diverse():
+    [run] = explained(phenotypic_similarity=step(197, 0.2, 0.95), best_quality=0 * G + 0.5)
+    assert finding(run, "collapse").title == "Diversity may be collapsing"
+    assert "since generation 197" in finding(run, "collapse").text
+    assert "diverse" not in run.summary
+
+
+def test_rounding_does_not_carry_a_number_across_its_threshold():
+    [run] = explained(phenotypic_similarity=0 * G + 0.8996, best_quality=0 * G + 0.99897)
+    assert "phenotypic similarity 0.8996" in finding(run, "collapse").text
+    assert (run.verdict, "R² 0.99897" in run.summary) == ("stalled", True)
+
+
+def test_a_run_that_has_been_level_for_a_while_is_not_called_improving():
+    [run] = explained(length=41, best_quality=step(22, 0.2, 0.5))
+    assert run.verdict == "undecided"
+    assert "generation 22, and a stall takes 20" in run.summary
+    assert explained(length=41, best_quality=step(35, 0.2, 0.5))[0].verdict == "improving"
+
+
+def test_a_short_target_is_told_what_it_lacks():
+    _, short = explained(length=60, target_changed=1.0 * (G == 40))
+    assert "It takes 21 generations, and there are only 20, from 40 to 59." in short.summary
+
+
+def test_a_search_that_gave_up_has_stalled_however_recent_its_last_gain():
+    [run] = explained(Circumstances(exhausted=True), length=8, best_quality=step(7, 0.2, 0.5))
+    assert (run.verdict, found(run)) == ("stalled", {"stall": 7})
+
+
+def test_fitted_constants_are_judged_by_shape_and_not_at_all_without_it():
+    fitted, numbers = Circumstances(fits_constants=True), {"genotypic_similarity": 0 * G + 0.02}
+    [alike] = explained(fitted, shape_similarity=step(30, 0.3, 0.8), **numbers)
+    [varied] = explained(fitted, shape_similarity=0 * G + 0.45, **numbers)
+    [older] = explained(fitted, **numbers)
+
+    assert (found(alike), finding(alike, "collapse").series) == ({"collapse": 30}, "shape_similarity")
+    assert "shape similarity 0.45" in finding(varied, "collapse").text
+    assert finding(older, "collapse").status == "unknown"
+
+
+def test_a_run_without_outputs_is_judged_on_structure_alone():
+    [run] = explain({"generation": 5 * G, "genotypic_similarity": step(30, 0.2, 0.7)}, Circumstances())
+    assert (run.verdict, found(run)) == ("undecided", {"collapse": 150})
+    assert "outputs" in run.summary
+
+
+def test_on_random_stories_the_sentences_agree_with_the_curves_and_each_other():
+    random = np.random.default_rng(0)
+    for _ in range(400):
+        knots = np.sort(random.uniform(0, 60, 4))
+        similarity = np.interp(G, knots, random.uniform(0.5, 1.1, 4)).clip(max=1)
+        quality = np.interp(G, knots, np.sort(random.uniform(0, 1, 4)))
+        length, circumstances = int(random.integers(1, 80)), Circumstances(exhausted=random.random() < 0.2)
+        [run] = explained(circumstances, length, phenotypic_similarity=similarity, best_quality=quality)
+        diversity, progress = run.findings[:2]
+
+        if diversity.status in ("absent", "passed"):
+            assert max(similarity[length - 1], similarity[length - 10 : length].mean()) < 0.9
+        if diversity.status in ("found", "passed"):
+            assert similarity[diversity.generation] >= 0.9
+        if run.verdict == "improving":
+            assert 1 - quality[length - 1] < 0.98 * (1 - quality[length - 12])
+        assert (run.verdict in ("stalled", "premature")) == ("stall" in found(run))
+        assert (run.verdict == "undecided") == (progress.status == "unknown")
+        assert "nan" not in " ".join(each.text for each in run.findings)

@@ -13,7 +13,7 @@ from evoscope.experiments.forks import Relatives
 from evoscope.storage import series
 from evoscope.storage.models import Run
 from evoscope_engine.insight.explain import Explanation
-from evoscope_engine.insight.rules import Finding
+from evoscope_engine.insight.finding import Finding
 from evoscope_engine.insight.subtrees import SubtreeHistory
 from evoscope_engine.measures import MEASURES
 

@@ -4,9 +4,10 @@ import difflib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.problems import benchmarks, physics
+from evoscope_engine.problems import benchmarks, physics, pmlb
 from evoscope_engine.problems.benchmarks import Benchmark
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.problems.resampling import resplit, with_noise
@@ -30,12 +31,23 @@ class Entry:
         return with_noise(problem, noise, seed or 0) if noise else problem
 
 
+class Suite(NamedTuple):
+    """All the problems of the family `title`."""
+
+    title: str
+    description: str
+
+
 def _generated(title: str, family: str, benchmark: Benchmark) -> Entry:
     return Entry(title, family, benchmark.description, partial(benchmark.build, title), benchmark)
 
 
 def _table(title: str, family: str, description: str, load: Callable[[], Problem]) -> Entry:
     return Entry(title, family, description, lambda seed: load() if seed is None else resplit(load(), seed))
+
+
+def _pmlb(table: str) -> Entry:
+    return Entry(table, "SRBench", pmlb.description(table), partial(pmlb.split_table, table))
 
 
 def _numbered(key: str, title: str, family: str, members: Sequence[Benchmark]) -> Iterator[tuple[str, Entry]]:
@@ -62,11 +74,19 @@ def _built_in() -> Iterator[tuple[str, Entry]]:
     for key, law in physics.STROGATZ.items():
         title = f"{physics.SYSTEMS[key[:-1]].title} {key[-1]}"
         yield f"strogatz_{key}", _generated(title, "Strogatz", law)
+    for table in pmlb.TABLES:
+        yield pmlb.PREFIX + table, _pmlb(table)
 
 
 CATALOGUE = Registry("problem", dict(_built_in()))
-# A suite is all the problems of one family.
-SUITES = {family.lower(): family for family in ("Nguyen", "Keijzer", "Vladislavleva", "Feynman", "Strogatz")}
+SUITES = {
+    "nguyen": Suite("Nguyen", "12 small formulas of one or two inputs."),
+    "keijzer": Suite("Keijzer", "15 formulas that test interpolation and scaling."),
+    "vladislavleva": Suite("Vladislavleva", "8 formulas whose test rows lie beyond the training ranges."),
+    "feynman": Suite("Feynman", "116 laws of physics, of up to nine inputs."),
+    "strogatz": Suite("Strogatz", "14 rates of change of seven dynamical systems."),
+    "srbench": Suite("SRBench", "Tables without a known formula, from PMLB. Downloaded on first use."),
+}
 
 
 def add_problem(name: str, problem: Problem, origin: Plugin | None = None) -> None:
@@ -84,6 +104,8 @@ def add_problem(name: str, problem: Problem, origin: Plugin | None = None) -> No
 
 def catalogue_entry(name: str) -> Entry:
     if name not in CATALOGUE:
+        if name in (pmlb.PREFIX + table for table in pmlb.suite_tables()):
+            return _pmlb(name.removeprefix(pmlb.PREFIX))
         close = difflib.get_close_matches(name[:50].lower(), CATALOGUE, n=1)
         advice = f"Did you mean {close[0]!r}?" if close else "Try 'poly10' or 'tower'."
         raise InputError(f"There is no built-in problem called {name[:50]!r}. {advice}", "builtin")
@@ -94,4 +116,6 @@ def suite_problems(suite: str) -> list[str]:
     """Return the names of a suite's problems."""
     if suite not in SUITES:
         raise InputError(f"There is no suite {suite[:50]!r}. Choose from {', '.join(SUITES)}.", "suite")
-    return [name for name, entry in CATALOGUE.items() if entry.family == SUITES[suite]]
+    if suite == "srbench":
+        return [pmlb.PREFIX + table for table in pmlb.suite_tables()]
+    return [name for name, entry in CATALOGUE.items() if entry.family == SUITES[suite].title]

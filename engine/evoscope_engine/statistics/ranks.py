@@ -11,6 +11,9 @@ import numpy as np
 from evoscope_engine.statistics.location import Numbers
 
 LEVEL = 0.05
+# Mann-Whitney is exact up to 50 values against 50, and for 8 against any number.
+EXACT_PAIRS = 2500
+EXACT_SMALLER = 8
 
 
 class PairTest(NamedTuple):
@@ -29,7 +32,7 @@ def kruskal_wallis(samples: Sequence[Numbers]) -> tuple[float, float]:
     """Return H and p. SciPy has no answer where all values are equal; nothing differs there."""
     from scipy.stats import kruskal
 
-    if np.ptp(np.concatenate(samples)) == 0:
+    if len(np.unique(np.concatenate(samples))) == 1:
         return 0.0, 1.0
     statistic, p = kruskal(*samples)
     return float(statistic), float(p)
@@ -50,7 +53,7 @@ def pair_tests(samples: Sequence[Numbers]) -> list[PairTest]:
     tests = []
     for (first, second), (u, p), p_holm in zip(pairs, results, holm([p for _, p in results]), strict=True):
         sizes = len(samples[first]), len(samples[second])
-        # With ties SciPy approximates, and tiny samples can then get a p that no exact test would give.
+        # With ties p is approximate, and tiny samples can then get a p that no exact test would give.
         significant = enough and p_holm < LEVEL and _smallest_p(*sizes) < LEVEL
         tests.append(PairTest(first, second, u, p, float(p_holm), u / math.prod(sizes), bool(significant)))
     return tests
@@ -74,15 +77,35 @@ def effect_size(a12: float) -> str:
 
 
 def _mann_whitney(first: Numbers, second: Numbers) -> tuple[float, float]:
-    from scipy.stats import mannwhitneyu
+    """Return U and the two-sided p. SciPy gives the same, but takes seconds for the pairs of a suite."""
+    ordered = np.sort(second)
+    u = float((np.searchsorted(ordered, first, "left") + np.searchsorted(ordered, first, "right")).sum()) / 2
+    ties = np.unique(np.concatenate([first, second]), return_counts=True)[1].astype(float)
+    return u, _p_value(u, len(first), len(second), float((ties**3 - ties).sum()))
 
-    if np.ptp(np.concatenate([first, second])) == 0:
-        return len(first) * len(second) / 2, 1.0
-    u, p = mannwhitneyu(first, second)
-    return float(u), float(p)
 
-
-@lru_cache(maxsize=1024)
 def _smallest_p(first: int, second: int) -> float:
-    values = np.arange(first + second, dtype=np.float64)
-    return _mann_whitney(values[:first], values[first:])[1]
+    return _p_value(0, first, second, 0)
+
+
+def _p_value(u: float, first: int, second: int, tie_term: float) -> float:
+    """Exact without ties; with them, or for large samples, the normal approximation with both corrections."""
+    pairs, size = first * second, first + second
+    lower = min(u, pairs - u)
+    if not tie_term and (pairs <= EXACT_PAIRS or min(first, second) <= EXACT_SMALLER):
+        return min(1.0, 2 * _null_distribution(*sorted((first, second)))[int(lower)])
+    variance = pairs / 12 * (size + 1 - tie_term / (size * (size - 1)))
+    return min(1.0, math.erfc((pairs / 2 - lower - 0.5) / math.sqrt(2 * variance))) if variance > 0 else 1.0
+
+
+@lru_cache(maxsize=256)
+def _null_distribution(smaller: int, larger: int) -> list[float]:
+    """Return P(U <= u) up to the middle. The orders with each U are a Gaussian binomial's coefficients."""
+    orders = [1] + [0] * (smaller * larger // 2)
+    for step in range(1, smaller + 1):
+        for u in reversed(range(larger + step, len(orders))):
+            orders[u] -= orders[u - larger - step]
+        for u in range(step, len(orders)):
+            orders[u] += orders[u - step]
+    total = math.comb(smaller + larger, smaller)
+    return [count / total for count in itertools.accumulate(orders)]

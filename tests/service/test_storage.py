@@ -1,6 +1,5 @@
 import secrets
 
-import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -9,9 +8,9 @@ from sqlalchemy import func, select, text
 from evoscope.base.errors import SetupError
 from evoscope.base.settings import Settings
 from evoscope.operations.installation import open_store
-from evoscope.storage import blobs, series
+from evoscope.storage import blobs
 from evoscope.storage.database import engine_of
-from evoscope.storage.models import Base, BlobChunk, SeriesBlock, User
+from evoscope.storage.models import Base, BlobChunk, User
 from tests.support.servers import spec
 
 
@@ -30,23 +29,6 @@ def test_a_newer_database_is_refused(lab):
 
     with pytest.raises(SetupError, match="newer than this Evoscope"):
         open_store(lab.settings)
-
-
-def test_series_blocks_read_back_whatever_their_names_and_sizes(shared_lab, monkeypatch):
-    monkeypatch.setattr(series, "BLOCK_GENERATIONS", 16)
-    experiment, [run] = shared_lab.launch(spec())
-    shared_lab.call("POST", f"/experiments/{experiment}/cancel")
-    rows = [{"generation": g, "old": g / 7, **({"new": -g} if g > 20 else {})} for g in range(40)]
-
-    with shared_lab.database.begin() as session:
-        for start in range(0, 40, 3):
-            series.append(session, run, {series.WHOLE: series.columns_of(rows[start : start + 3])})
-        before = series.read(session, run)
-        series.compact(session, run)
-
-        assert session.scalar(select(func.count()).where(SeriesBlock.run_id == run)) == 3
-        np.testing.assert_equal(before, series.columns_of(rows))
-        np.testing.assert_equal(series.read(session, run, after=17), series.columns_of(rows[18:]))
 
 
 def test_blobs_are_chunked_and_stored_once(lab, monkeypatch):

@@ -16,6 +16,7 @@ from evoscope.queue import control, quotas
 from evoscope.runs.configurations import algorithm_of
 from evoscope.runs.results import StoredPopulation, result_of, stored_population
 from evoscope.storage import blobs, series
+from evoscope.storage.blocks import sliced
 from evoscope.storage.models import Checkpoint, Configuration, Experiment, Result, Run, Snapshot, State
 from evoscope_engine.algorithms import Algorithm
 from evoscope_engine.errors import InputError
@@ -106,15 +107,9 @@ def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: 
             field,
         )
 
-    past = {}
-    for part in series.parts_of(session, parent.id):
-        columns = series.read(session, parent.id, part)
-        if (shared := columns["generation"] <= generation).any():
-            past[part] = {name: values[shared] for name, values in columns.items()}
     earlier = (Snapshot.run_id == parent.id, Snapshot.generation <= generation)
     snapshot_bytes = int(session.scalar(select(func.sum(func.length(Snapshot.content))).where(*earlier)) or 0)
-    series_bytes = sum(values.nbytes for columns in past.values() for values in columns.values())
-    size = len(stored.problem) + len(stored.checkpoint) + snapshot_bytes + series_bytes
+    size = len(stored.problem) + len(stored.checkpoint) + snapshot_bytes
     quotas.require_room(session, owner, settings, 1, size)
 
     experiment = _experiment(parent, algorithm, changes, generation, spec.name)
@@ -122,21 +117,22 @@ def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: 
     blobs.store(session, stored.problem)
     session.add(experiment)
     session.flush()
-    last = series.as_lists({name: values[-1:] for name, values in past[series.WHOLE].items()})
+    last = series.as_lists(sliced(series.read(session, parent.id, after=generation - 1), slice(1)))
     own = {
         "configuration_id": experiment.configurations[0].id,
         "latest": {name: values[0] for name, values in last.items()},
         "progress": progress,
-        "stored_bytes": snapshot_bytes + series_bytes,
     }
     (run_id,) = control.submit(session, experiment, Run, [own | _inheritance(parent, generation, progress)])
-    series.append(session, run_id, past)
+    run = session.get_one(Run, run_id)
+    run.stored_bytes = snapshot_bytes + series.copy(session, parent.id, run_id, generation)
     copies = select(literal(run_id), Snapshot.generation, Snapshot.content).where(*earlier)
     session.execute(insert(Snapshot).from_select(["run_id", "generation", "content"], copies))
     session.add_all(
         [Checkpoint(job_id=run_id, content=stored.checkpoint), Result(job_id=run_id, content=result)]
     )
-    return session.get_one(Run, run_id)
+    quotas.require_room(session, owner, settings)
+    return run
 
 
 def _inheritance(parent: Run, generation: int, progress: float) -> dict[str, Any]:

@@ -5,24 +5,29 @@ migration, and reading a hundred runs takes hundreds of rows instead of a hundre
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import ColumnElement, delete, func, insert, literal, select
 from sqlalchemy.orm import Session
 
-from evoscope.storage.models import SeriesBlock
-
-Columns = dict[str, NDArray[np.float64]]
+from evoscope.storage.blocks import Block, Column, encode, joined, joined_column, names_in, sliced, up_to
+from evoscope.storage.blocks import Columns as Columns
+from evoscope.storage.kept_series import KeptSeries
+from evoscope.storage.models import Job, SeriesBlock
 
 # The parts of a run. A part from 0 up is the layer of that number.
 WHOLE = -1
 USAGE = -2
 
+# Blocks end at multiples of these. Usage can have thousands of names, and merging holds them all at once.
 BLOCK_GENERATIONS = 2048
+USAGE_BLOCK_GENERATIONS = 256
+MAX_SMALL_BLOCKS = 16
 _COUNTS = ("generation", "evaluations")
+
+_kept = KeptSeries()
 
 
 def columns_of(rows: Sequence[Mapping[str, float]]) -> Columns:
@@ -30,20 +35,99 @@ def columns_of(rows: Sequence[Mapping[str, float]]) -> Columns:
     return {name: np.array([row.get(name, np.nan) for row in rows], dtype=np.float64) for name in names}
 
 
-def append(session: Session, run_id: int, parts: Mapping[int, Columns]) -> int:
-    """Store further generations, each part with its `generation` column. Return the bytes used."""
-    blocks: list[dict[str, Any]] = []
+def _width(part: int) -> int:
+    return USAGE_BLOCK_GENERATIONS if part == USAGE else BLOCK_GENERATIONS
+
+
+def _past(run_ids: Collection[int], part: int, after: int = -1) -> ColumnElement[bool]:
+    return (
+        SeriesBlock.run_id.in_(run_ids) & (SeriesBlock.part == part) & (SeriesBlock.last_generation > after)
+    )
+
+
+def _blocks(session: Session, which: ColumnElement[bool]) -> Iterator[tuple[int, list[Block]]]:
+    """One run's blocks at a time."""
+    query = (
+        select(SeriesBlock.run_id, SeriesBlock.names, SeriesBlock.numbers, SeriesBlock.mask)
+        .where(which)
+        .order_by(SeriesBlock.run_id, SeriesBlock.last_generation)
+    )
+    rows = session.execute(query.execution_options(yield_per=100))
+    for run_id, own in groupby(rows, lambda row: row[0]):
+        yield run_id, [Block(names, numbers, mask) for _, names, numbers, mask in own]
+
+
+def _blocks_of(session: Session, which: ColumnElement[bool]) -> list[Block]:
+    return [block for _, blocks in _blocks(session, which) for block in blocks]
+
+
+def _insert(session: Session, run_id: int, parts: Mapping[int, Columns]) -> int:
+    rows = []
     for part, columns in parts.items():
-        matrix = np.array(list(columns.values()), dtype="<f8")
-        for start in range(0, matrix.shape[1], BLOCK_GENERATIONS):
-            span = slice(start, start + BLOCK_GENERATIONS)
-            last = int(columns["generation"][span][-1])
-            numbers = matrix[:, span].tobytes()
-            key = {"run_id": run_id, "part": part, "last_generation": last}
-            blocks.append(key | {"names": [*columns], "numbers": numbers})
-    if blocks:
-        session.execute(insert(SeriesBlock), blocks)
-    return sum(len(block["numbers"]) for block in blocks)
+        starts = np.unique(columns["generation"] // _width(part), return_index=True)[1].tolist()
+        for start, stop in zip(starts, [*starts[1:], None], strict=False):
+            rows.append(encode(sliced(columns, slice(start, stop))) | {"run_id": run_id, "part": part})
+    if rows:
+        session.connection().execute(insert(SeriesBlock), rows)
+    return sum(Block(row["names"], row["numbers"], row["mask"]).stored_bytes for row in rows)
+
+
+def _merge(session: Session, run_id: int, part: int, generation: int) -> int:
+    """Make one block of the small ones around a generation. Return the change in bytes."""
+    start = generation - generation % _width(part)
+    which = _past([run_id], part, start - 1) & (SeriesBlock.last_generation < start + _width(part))
+    blocks = _blocks_of(session, which)
+    if len(blocks) < 2:
+        return 0
+    session.execute(delete(SeriesBlock).where(which), execution_options={"synchronize_session": False})
+    return _insert(session, run_id, {part: joined(blocks)}) - sum(block.stored_bytes for block in blocks)
+
+
+def append(session: Session, run_id: int, parts: Mapping[int, Columns]) -> int:
+    """Store further generations, each part with its `generation` column. Return the change in bytes.
+
+    Small blocks are merged on the way, so a run has few of them at any time.
+    """
+    parts = {part: columns for part, columns in parts.items() if len(columns["generation"])}
+    grown = _insert(session, run_id, parts)
+    for part, columns in parts.items():
+        first, last = columns["generation"][[0, -1]].astype(int).tolist()
+        start = first - first % _width(part)
+        if last + 1 >= start + _width(part) or (
+            session.execute(select(func.count()).where(_past([run_id], part, start - 1))).scalar_one()
+            > MAX_SMALL_BLOCKS
+        ):
+            grown += _merge(session, run_id, part, first)
+    return grown
+
+
+def compact(session: Session, run_id: int) -> int:
+    """Merge the last small blocks of a run that has ended. Return the change in bytes."""
+    ends = select(SeriesBlock.part, func.max(SeriesBlock.last_generation)).where(SeriesBlock.run_id == run_id)
+    return sum(
+        _merge(session, run_id, *end) for end in session.execute(ends.group_by(SeriesBlock.part)).all()
+    )
+
+
+def copy(session: Session, source_id: int, run_id: int, generation: int) -> int:
+    """Give a new run another's series up to a generation. Return the bytes used."""
+    stored = [getattr(SeriesBlock, name) for name in ("part", "last_generation", "names", "numbers", "mask")]
+    whole_blocks = select(literal(run_id), *stored).where(
+        SeriesBlock.run_id == source_id, SeriesBlock.last_generation <= generation
+    )
+    session.execute(insert(SeriesBlock).from_select([SeriesBlock.run_id, *stored], whole_blocks))
+    for part in parts_of(session, source_id):
+        # A live source may have merged its blocks since, so go on from what was really copied.
+        copied = session.scalar(select(func.max(SeriesBlock.last_generation)).where(_past([run_id], part)))
+        after = -1 if copied is None else copied
+        near = _past([source_id], part, after) & (
+            SeriesBlock.last_generation < generation + BLOCK_GENERATIONS
+        )
+        columns = joined(_blocks_of(session, near))
+        shared = sliced(columns, slice(up_to(columns, after), up_to(columns, generation)))
+        _insert(session, run_id, {part: shared})
+    sizes = select(func.sum(func.length(SeriesBlock.numbers))).where(SeriesBlock.run_id == run_id)
+    return int(session.scalar(sizes) or 0)
 
 
 def read_many(
@@ -51,40 +135,44 @@ def read_many(
     run_ids: Collection[int],
     part: int = WHOLE,
     names: Collection[str] | None = None,
-    after: int = -1,
 ) -> dict[int, Columns]:
-    """The generations past `after` of each run that has any. `generation` is always among the columns."""
-    query = (
-        select(SeriesBlock.run_id, SeriesBlock.names, SeriesBlock.numbers)
-        .where(SeriesBlock.run_id.in_(run_ids), SeriesBlock.part == part, SeriesBlock.last_generation > after)
-        .order_by(SeriesBlock.run_id, SeriesBlock.last_generation)
-    )
-    blocks: dict[int, list[Columns]] = defaultdict(list)
-    for run_id, stored_names, numbers in session.execute(query.execution_options(yield_per=500)):
-        matrix = np.frombuffer(numbers, dtype="<f8").reshape(len(stored_names), -1)
-        first = np.searchsorted(matrix[stored_names.index("generation")], after, side="right")
-        blocks[run_id].append(
-            {
-                name: matrix[row, first:].copy()
-                for row, name in enumerate(stored_names)
-                if names is None or name in names or name == "generation"
-            }
-        )
-    return {run_id: _join(run_blocks) for run_id, run_blocks in blocks.items()}
+    """The series of each run that has any, read-only. `generation` is always among them.
+
+    Only what this process has not read lately is fetched.
+    """
+    last = select(func.max(SeriesBlock.last_generation)).filter_by(run_id=Job.id, part=part).scalar_subquery()
+    ends = select(Job.id, Job.created_at, last).where(Job.id.in_(run_ids)).order_by(Job.id)
+    entries, behind = {}, defaultdict(list)
+    for run_id, created_at, end in session.execute(ends):
+        if end is not None:
+            # An id alone could be another run's after a backup is restored.
+            key = run_id, created_at, part
+            entries[run_id] = key, (kept := _kept.find(key, names))
+            if kept.last_generation < end:
+                behind[kept.last_generation].append(run_id)
+    for after, alike in behind.items():
+        for run_id, blocks in _blocks(session, _past(alike, part, after)):
+            kept = entries[run_id][1]
+            kept.extend(joined(blocks, kept.names))
+    for key, kept in entries.values():
+        _kept.keep(key, kept)
+    return {run_id: kept.columns(names) for run_id, (_, kept) in entries.items()}
 
 
 def read(
     session: Session, run_id: int, part: int = WHOLE, after: int = -1, names: Collection[str] | None = None
 ) -> Columns:
-    return read_many(session, [run_id], part, names, after).get(run_id, {"generation": np.empty(0)})
+    """The generations past `after`."""
+    if after < 0:
+        return read_many(session, [run_id], part, names).get(run_id) or {"generation": np.empty(0)}
+    columns = joined(_blocks_of(session, _past([run_id], part, after)), names)
+    return sliced(columns, slice(up_to(columns, after), None))
 
 
-def _join(blocks: list[Columns]) -> Columns:
-    def column(block: Columns, name: str) -> NDArray[np.float64]:
-        return block[name] if name in block else np.full(len(block["generation"]), np.nan)
-
-    names = dict.fromkeys(name for block in blocks for name in block)
-    return {name: np.concatenate([column(block, name) for block in blocks]) for name in names}
+def one_by_one(session: Session, run_id: int, part: int = WHOLE) -> Iterator[tuple[str, Column]]:
+    """Each series in turn, so that a sparse part is never whole in memory. The session is free at once."""
+    blocks = _blocks_of(session, _past([run_id], part))
+    return ((name, joined_column(blocks, name)) for name in names_in(blocks))
 
 
 def parts_of(session: Session, run_id: int) -> list[int]:
@@ -94,17 +182,6 @@ def parts_of(session: Session, run_id: int) -> list[int]:
 
 def layers_of(session: Session, run_id: int) -> list[int]:
     return [part for part in parts_of(session, run_id) if part >= 0]
-
-
-def compact(session: Session, run_id: int) -> None:
-    """Merge the many small blocks that a slow run leaves."""
-    of_run = SeriesBlock.run_id == run_id
-    if session.execute(select(func.count()).where(of_run, SeriesBlock.part == WHOLE)).scalar_one() < 10:
-        return
-    for part in parts_of(session, run_id):
-        columns = read(session, run_id, part)
-        session.execute(delete(SeriesBlock).where(of_run, SeriesBlock.part == part))
-        append(session, run_id, {part: columns})
 
 
 def as_lists(columns: Columns) -> dict[str, list[int | float | None]]:

@@ -1,25 +1,29 @@
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
 from evoscope.analysis.run_figures import run_figure
 from evoscope.base.errors import Conflict, NotFound
 from evoscope.base.schema import MAX_ID, Page
+from evoscope.charts.export import strict_json
 from evoscope.experiments import trash
 from evoscope.experiments.views import RunView, run_view
 from evoscope.queue import control
 from evoscope.runs import results
 from evoscope.runs.changes import Recovery, recoveries
 from evoscope.storage import series, snapshots
+from evoscope.storage.blocks import Column
 from evoscope.storage.models import ACTIVE, Job, Run, State
 from evoscope.web.dependencies import DbSession, OwnRun, VisibleRun
-from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
+from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["runs"])
 Series = dict[str, list[float | None]]
 Index = Annotated[int | None, Query(ge=0, le=MAX_ID)]
+PIECE_BYTES = 2**20
 
 
 @router.get("")
@@ -62,18 +66,33 @@ def cancel_run(run: OwnRun, session: DbSession) -> RunView:
     return _steer(session, run, control.cancel, [State.CANCELLED])
 
 
+def _streamed(columns: Iterable[tuple[str, Column]]) -> Response:
+    """One JSON object, written a few series at a time, since a long or wide run's would fill memory."""
+
+    def pieces() -> Iterator[bytes]:
+        piece = bytearray(b"{")
+        for place, (name, values) in enumerate(columns):
+            piece += (b"," if place else b"") + strict_json(series.as_lists({name: values}))[1:-1]
+            if len(piece) > PIECE_BYTES:
+                yield bytes(piece)
+                piece.clear()
+        yield bytes(piece + b"}")
+
+    return StreamingResponse(pieces(), media_type="application/json")
+
+
 @router.get("/series", response_model=Series)
 def read_series(run: VisibleRun, session: DbSession, layer: Index = None) -> Response:
     """One list per series name, unthinned; without `layer`, of the whole population."""
     if layer is not None and layer not in series.layers_of(session, run.id):
         raise NotFound(f"Run {run.id} has no layer {layer}.")
-    return StrictJSON(series.as_lists(series.read(session, run.id, series.WHOLE if layer is None else layer)))
+    return _streamed(series.one_by_one(session, run.id, series.WHOLE if layer is None else layer))
 
 
 @router.get("/usage", response_model=Series)
 def read_usage(run: VisibleRun, session: DbSession) -> Response:
     """The share of all nodes that each function and input has, by generation."""
-    return StrictJSON(series.as_lists(series.read(session, run.id, series.USAGE)))
+    return _streamed(series.one_by_one(session, run.id, series.USAGE))
 
 
 @router.get("/target-changes")

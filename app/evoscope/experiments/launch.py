@@ -1,6 +1,7 @@
 """Checking an experiment, estimating its cost, and queueing its runs."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field, computed_field
@@ -8,17 +9,21 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
+from evoscope.base import pool
 from evoscope.base.errors import Conflict
 from evoscope.base.settings import Settings
 from evoscope.base.wording import counted, duration
-from evoscope.experiments.problems import PreparedProblem, prepare
-from evoscope.experiments.spec import MAX_RUNS, ExperimentSpec
-from evoscope.experiments.variants import Variant, distinct, variants_of
+from evoscope.experiments.naming import problem_names
+from evoscope.experiments.problems import PreparedProblem, prepare, rows_of_seeds
+from evoscope.experiments.spec import MAX_CONFIGURATIONS, MAX_RUNS, ExperimentSpec, SuiteSpec, within
+from evoscope.experiments.variants import Variant, variants_of
 from evoscope.queue import control, presence, quotas
 from evoscope.storage import blobs
-from evoscope.storage.models import Configuration, Experiment, Run
+from evoscope.storage.models import Configuration, Experiment, Json, Run
 from evoscope_engine.algorithms import Algorithm
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems import pmlb
+from evoscope_engine.problems.catalogue import SUITES
 
 MAX_PROBLEM_BYTES = 2 * quotas.GB
 
@@ -53,21 +58,36 @@ class Plan:
 def plan(session: Session, settings: Settings, visitor: access.Visitor, spec: ExperimentSpec) -> Plan:
     """Everything that can be refused is refused here, before anything is stored."""
     access.require_member(visitor)
-    variants = variants_of(spec)
-    problems: list[PreparedProblem] = []
-    for position, problem_spec in enumerate(spec.problems):
-        try:
-            problems.append(prepare(session, visitor, problem_spec))
-        except InputError as error:
-            raise InputError(
-                str(error), ".".join(filter(None, [f"problems.{position}", error.field]))
-            ) from None
-        if sum(len(problem.content) for problem in problems) > MAX_PROBLEM_BYTES:
+    singles = spec.single_problems()
+    count = len(singles) * len(spec.algorithms or [None]) * math.prod(map(len, spec.sweep.values()))
+    if count > MAX_CONFIGURATIONS:
+        raise InputError(
+            f"This makes {count:,} configurations; the limit is {MAX_CONFIGURATIONS:,}.",
+            "sweep" if spec.sweep else "problems",
+        )
+    _require_few_runs(count * len(spec.seeds))
+    planned = Plan([], variants_of(spec))
+    for position, problem_spec in singles:
+        with within(f"problems.{position}"):
+            problem = prepare(session, visitor, problem_spec, spec.resplit)
+        planned.problems.append(problem)
+        if _stored_bytes(planned.problems, spec.seeds) > MAX_PROBLEM_BYTES:
             raise InputError("The problems of one experiment may hold 2 GB of numbers in all.", "problems")
-        for variant in variants:
+        for variant in planned.variants:
             field = f"algorithms.{variant.position}.population_size"
-            require_memory(settings, variant.algorithm, *problems[-1].shape, field=field)
-    return Plan(problems, variants)
+            require_memory(settings, variant.algorithm, *problem.shape, field=field)
+    if spec.resplit and not any(problem.description["resplit"] for problem in planned.problems):
+        raise InputError("Resplit has no effect: none of these problems has rows drawn at random.", "resplit")
+    return planned
+
+
+def _require_few_runs(count: int) -> None:
+    if count > MAX_RUNS:
+        raise InputError(f"This makes {count:,} runs; the limit is {MAX_RUNS:,}.", "seeds")
+
+
+def _stored_bytes(problems: Sequence[PreparedProblem], seeds: Sequence[int]) -> int:
+    return sum(len(each.content) * (1 + len(seeds) * each.description["resplit"]) for each in problems)
 
 
 def require_memory(settings: Settings, algorithm: Algorithm, rows: int, inputs: int, field: str) -> None:
@@ -92,22 +112,29 @@ def estimate(session: Session, settings: Settings, visitor: access.Visitor, spec
         cpu_seconds=cpu_seconds,
         seconds=max(*each, cpu_seconds / max(workers, 1)),
         workers=workers,
-        notes=[note for problem in planned.problems for note in problem.description["notes"]],
+        notes=[note for problem in planned.problems for note in problem.description["notes"]]
+        + (
+            [pmlb.suite_note()]
+            if any(getattr(each, "suite", "") == "srbench" for each in spec.problems)
+            else []
+        ),
     )
 
 
 def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: ExperimentSpec) -> Experiment:
     planned = plan(session, settings, visitor, spec)
     owner = access.require_member(visitor)
-    size = sum(len(problem.content) for problem in planned.problems)
+    size = _stored_bytes(planned.problems, spec.seeds)
     runs = len(planned.problems) * len(planned.variants) * len(spec.seeds)
     quotas.require_room(session, owner, settings, runs, size)
 
-    problem_labels = distinct([_problem_label(problem) for problem in planned.problems])
+    problem_labels = problem_names([problem.description for problem in planned.problems])
+    # Drawn before the first write, which on SQLite would hold up everyone else meanwhile.
+    own_rows = _own_rows(planned.problems, spec.seeds)
     digests = [blobs.store(session, problem.content) for problem in planned.problems]
     experiment = Experiment(
         owner=owner,
-        name=spec.name or _default_name(problem_labels, planned.variants),
+        name=spec.name or _default_name(spec, problem_labels, planned.variants),
         notes=spec.notes,
         tags=list(dict.fromkeys(spec.tags)),
         spec=spec.as_written() | {"seeds": spec.seeds},
@@ -128,40 +155,78 @@ def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: 
     )
     session.add(experiment)
     session.flush()
-    _queue_runs(session, experiment, spec.seeds)
+    _queue_runs(session, experiment, experiment.configurations, spec.seeds, own_rows)
     return experiment
 
 
 def add_seeds(session: Session, settings: Settings, experiment: Experiment, seeds: Sequence[int]) -> None:
-    if "seeds" not in experiment.spec or not experiment.configurations:
+    """Make each run of these seeds that the experiment lacks, whether it is new or was purged."""
+    configurations = [each for each in experiment.configurations if each.algorithm["kind"] != "tracked"]
+    if "seeds" not in experiment.spec or not configurations:
         raise Conflict("Seeds cannot be added to this kind of experiment.")
-    # Locks the experiment, so that two requests cannot both add a seed.
-    session.execute(update(Experiment).where(Experiment.id == experiment.id).values(name=Experiment.name))
-    spec = session.execute(select(Experiment.spec).where(Experiment.id == experiment.id)).scalar_one()
     seeds = list(dict.fromkeys(seeds))
-    if present := set(seeds) & set(spec["seeds"]):
-        raise InputError(f"The experiment already has seed {min(present)}.", "seeds")
-    if len(experiment.configurations) * (len(spec["seeds"]) + len(seeds)) > MAX_RUNS:
-        raise InputError(f"An experiment may have {MAX_RUNS:,} runs.", "seeds")
-    quotas.require_room(session, experiment.owner, settings, len(experiment.configurations) * len(seeds))
-    experiment.spec = spec | {"seeds": spec["seeds"] + seeds}
-    _queue_runs(session, experiment, seeds)
+    _require_few_runs(len(configurations) * len({*experiment.spec["seeds"], *seeds}))
+    by_seed = {each.problem_digest: each.problem for each in configurations if each.problem.get("resplit")}
+    problems = [PreparedProblem(problem, blobs.load(session, digest)) for digest, problem in by_seed.items()]
+    size = sum(len(problem.content) for problem in problems) * len(seeds)
+    if size > MAX_PROBLEM_BYTES:
+        raise InputError("The rows of these seeds would take more than 2 GB. Add fewer at a time.", "seeds")
+    own_rows = _own_rows(problems, seeds)
+
+    # Locks the experiment, so that two requests cannot both add a seed.
+    this = Experiment.id == experiment.id
+    session.execute(update(Experiment).where(this).values(stored_bytes=Experiment.stored_bytes + size))
+    spec = session.execute(select(Experiment.spec).where(this)).scalar_one()
+    made = select(Run.configuration_id, Run.seed).where(Run.experiment_id == experiment.id)
+    present = set(session.execute(made).tuples())
+    missing = {seed: sum((each.id, seed) not in present for each in configurations) for seed in seeds}
+    if complete := [seed for seed in seeds if not missing[seed]]:
+        raise InputError(f"The experiment already has seed {min(complete)}, perhaps in the trash.", "seeds")
+    quotas.require_room(session, experiment.owner, settings, sum(missing.values()))
+    experiment.spec = spec | {"seeds": list(dict.fromkeys(spec["seeds"] + seeds))}
+    _queue_runs(session, experiment, configurations, seeds, own_rows, present)
 
 
-def _queue_runs(session: Session, experiment: Experiment, seeds: Sequence[int]) -> None:
+def _own_rows(problems: Sequence[PreparedProblem], seeds: Sequence[int]) -> dict[tuple[str, int], bytes]:
+    """The stored form of each resplit problem for each seed, by the problem's name and hash, and the seed."""
+    return {
+        (_identity(problem.description), seed): content
+        for problem in problems
+        if problem.description["resplit"]
+        for seed, content in zip(seeds, pool.run(rows_of_seeds, problem, seeds), strict=True)
+    }
+
+
+def _identity(description: Json) -> str:
+    return f"{description['data_hash']} {description['name']}"
+
+
+def _queue_runs(
+    session: Session,
+    experiment: Experiment,
+    configurations: Sequence[Configuration],
+    seeds: Sequence[int],
+    own_rows: dict[tuple[str, int], bytes],
+    present: Collection[tuple[int, int]] = (),
+) -> None:
+    digests = {key: blobs.store(session, content) for key, content in own_rows.items()}
     # Seed by seed, so that a comparison is balanced at every moment.
     runs = [
-        {"configuration_id": each.id, "seed": seed} for seed in seeds for each in experiment.configurations
+        {
+            "configuration_id": each.id,
+            "seed": seed,
+            "own_problem_digest": digests.get((_identity(each.problem), seed)),
+        }
+        for seed in seeds
+        for each in configurations
+        if (each.id, seed) not in present
     ]
     control.submit(session, experiment, Run, runs)
 
 
-def _problem_label(problem: PreparedProblem) -> str:
-    name, target = problem.description["name"], problem.description["target"]
-    return f"{target} in {name}" if "dataset" in problem.description else str(name)
-
-
-def _default_name(problem_labels: Sequence[str], variants: Sequence[Variant]) -> str:
+def _default_name(spec: ExperimentSpec, problem_labels: Sequence[str], variants: Sequence[Variant]) -> str:
     algorithms = ", ".join(dict.fromkeys(variant.algorithm.title for variant in variants))
     problems = " and ".join(problem_labels) if len(problem_labels) < 3 else f"{len(problem_labels)} problems"
+    if len(spec.problems) == 1 and isinstance(suite := spec.problems[0], SuiteSpec):
+        problems = f"the {SUITES[suite.suite].title} suite"
     return f"{algorithms} on {problems}"[:200]

@@ -14,6 +14,8 @@ from evoscope_engine.problems.problem import Problem
 from evoscope_engine.problems.sampling import Evenly, Steps, Uniform, rows_generator
 
 TEST_ROWS = 200
+# Each seed's rows are stored, so a seed gets only so many points of a dense test grid.
+MOST_TEST_ROWS = 20_000
 
 
 class Sample(Protocol):
@@ -57,11 +59,15 @@ class Benchmark:
         """Draw the rows of a seed, or without one the rows that every installation has."""
         random = np.random.default_rng(0) if seed is None else rows_generator(seed)
         samples = [sample.points(random) for sample in (self.train, self.test) if sample]
+        if seed is not None and len(samples[-1]) > MOST_TEST_ROWS:
+            samples[-1] = random.permutation(samples[-1])[:MOST_TEST_ROWS]
         X = np.vstack(samples)
         y = self.exact(X) + random.normal(0, self.noise, len(X))
         train_rows = len(samples[0]) - self.held_out
+        names = self._names(X)
+        truth = None if self.compute else parse_formula(self.formula, names)
         return Problem.from_arrays(
-            X, y, inputs=self._names(X), target=self.target, train_rows=train_rows, name=title
+            X, y, inputs=names, target=self.target, train_rows=train_rows, name=title, truth=truth
         )
 
     def _names(self, X: Values) -> tuple[str, ...]:

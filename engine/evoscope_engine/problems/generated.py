@@ -14,7 +14,7 @@ from evoscope_engine.formulas.text import formula_text, name_text
 from evoscope_engine.formulas.tree import Tree, tree_inputs, tree_size
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MAX_MAGNITUDE, MIN_TRAIN_ROWS, Problem
-from evoscope_engine.problems.sampling import Uniform, mesh
+from evoscope_engine.problems.sampling import Uniform, mesh, rows_generator
 
 MAX_ROWS = 1_000_000
 MAX_INPUTS = 100
@@ -93,7 +93,8 @@ class FormulaProblem(BaseModel):
             parse_formula(formula, info.data["ranges"])
         return formula
 
-    def build(self) -> Problem:
+    def build(self, run_seed: int | None = None) -> Problem:
+        """With `run_seed`, the rows are that seed's own."""
         if (self.rows + self.test_rows) * len(self.ranges) > MAX_CELLS:
             raise InputError(f"Rows times inputs may be at most {MAX_CELLS:,}.", "rows")
         tree = parse_formula(self.formula, self.ranges)
@@ -101,7 +102,8 @@ class FormulaProblem(BaseModel):
         names = sorted(self.ranges, key=lambda name: (len(name), name))
         ranges = [self.ranges[name] for name in names]
         # Separate streams, so that the number of test rows never changes the training rows.
-        train_random, test_random, noise_random = np.random.default_rng(self.seed).spawn(3)
+        random = np.random.default_rng(self.seed) if run_seed is None else rows_generator(run_seed, self.seed)
+        train_random, test_random, noise_random = random.spawn(3)
         training = (
             self._grid(ranges) if self.sampling == "grid" else Uniform(self.rows, ranges).points(train_random)
         )
@@ -118,6 +120,7 @@ class FormulaProblem(BaseModel):
                 target="f" if "y" in names else "y",
                 train_rows=len(training),
                 name=title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1] + "…",
+                truth=tree,
             )
         except InputError as error:
             raise InputError(str(error), "formula") from None

@@ -41,6 +41,13 @@ def suite_tables() -> list[str]:
     return sorted(path.name.removesuffix(SUFFIX) for path in found) or list(TABLES)
 
 
+def suite_note() -> str:
+    tables = suite_tables()
+    unchecked = len(set(tables) - set(TABLES))
+    note = f"The suite has {len(tables)} tables here; the whole of SRBench has {SRBENCH_TABLES}."
+    return note + (f" {unchecked} have no recorded checksum, and are taken as they are." if unchecked else "")
+
+
 def description(table: str) -> str:
     known = TABLES.get(table)
     shape = f"{known['rows']:,} rows and {known['inputs']} inputs" if known else "no recorded checksum"

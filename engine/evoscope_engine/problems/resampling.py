@@ -9,9 +9,7 @@ from evoscope_engine.problems.sampling import rows_generator
 
 def resplit(problem: Problem, seed: int) -> Problem:
     """Return the problem with its rows shuffled, so that as many as before train, but others."""
-    order = rows_generator(seed).permutation(len(problem.y))
-    changes = tuple(replace(change, y=change.y[order]) for change in problem.changes)
-    return replace(problem, X=problem.X[order], y=problem.y[order], changes=changes)
+    return problem.reordered(rows_generator(seed).permutation(len(problem.y)))
 
 
 def with_noise(problem: Problem, level: float, seed: int) -> Problem:

@@ -67,14 +67,14 @@ def with_schedule(
             error.args = (f"Target from generation {step.generation}: {error}",)
             error.field = "schedule"
             raise
-    return replace(problem, changes=tuple(changes))
+    return replace(problem, changes=tuple(changes), truth=None if changes else problem.truth)
 
 
 def _change(step: ScheduledTarget, problem: Problem, columns: Mapping[str, ArrayLike]) -> TargetChange:
     values: ArrayLike
     if step.formula is not None:
         label = step.formula.strip()
-        values = defined_values(parse_formula(step.formula, problem.inputs), problem.columns())
+        values = defined_values(parse_formula(step.formula, problem.inputs), problem.coded_columns())
     elif step.column in problem.inputs:
         raise InputError(f"Column {step.column!r} is an input, so it cannot be the target too.")
     elif step.column is not None and step.column in columns:

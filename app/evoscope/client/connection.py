@@ -33,11 +33,10 @@ class Connection:
         """Defaults: EVOSCOPE_URL and EVOSCOPE_TOKEN. Waits and streams outlast `patience` seconds offline."""
         self.url = (url or os.environ.get("EVOSCOPE_URL") or DEFAULT_URL).strip().rstrip("/")
         self.patience = patience
-        token = (token or os.environ.get("EVOSCOPE_TOKEN") or "").strip()
-        if not token or not token.isascii() or not token.isprintable():
-            raise EvoscopeError(
-                "An API token is needed: make one on your account page and set EVOSCOPE_TOKEN."
-            )
+        self.token = (token or os.environ.get("EVOSCOPE_TOKEN") or "").strip()
+        self.configured = bool(url or os.environ.get("EVOSCOPE_URL") or self.token)
+        if self.configured:
+            self._require_token()
         try:
             address = httpx2.URL(self.url)
         except httpx2.InvalidURL:
@@ -45,7 +44,7 @@ class Connection:
         if address.scheme not in ("http", "https") or not address.host or address.query or address.userinfo:
             # It is not repeated, as it may be a sign-in link.
             raise EvoscopeError(f"The server's address (EVOSCOPE_URL) must look like {DEFAULT_URL}.")
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = {"Authorization": f"Bearer {self.token}"}
         self._http = httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=TIMEOUT)
 
     def close(self) -> None:
@@ -84,6 +83,12 @@ class Connection:
             self._check(source.response)
             yield from source
 
+    def _require_token(self) -> None:
+        if not self.token or not self.token.isascii() or not self.token.isprintable():
+            raise EvoscopeError(
+                "An API token is needed: make one on your account page and set EVOSCOPE_TOKEN."
+            )
+
     def _patiently(self, ask: Callable[[], Answer]) -> Answer:
         deadline = time.monotonic() + self.patience
         while True:
@@ -96,6 +101,7 @@ class Connection:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
+        self._require_token()
         try:
             yield
         except httpx2.TransportError as error:

@@ -178,7 +178,7 @@ def add_seeds(session: Session, settings: Settings, experiment: Experiment, seed
     session.execute(update(Experiment).where(this).values(stored_bytes=Experiment.stored_bytes + size))
     spec = session.execute(select(Experiment.spec).where(this)).scalar_one()
     made = select(Run.configuration_id, Run.seed).where(Run.experiment_id == experiment.id)
-    present = set(session.execute(made).tuples())
+    present = {(configuration_id, seed) for configuration_id, seed in session.execute(made)}
     missing = {seed: sum((each.id, seed) not in present for each in configurations) for seed in seeds}
     if complete := [seed for seed in seeds if not missing[seed]]:
         raise InputError(f"The experiment already has seed {min(complete)}, perhaps in the trash.", "seeds")

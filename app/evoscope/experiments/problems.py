@@ -110,6 +110,7 @@ def _refuse_idle_settings(spec: OneProblem, by_seed: bool) -> None:
             )
         if by_seed and spec.split != "random":
             raise InputError("A split in order is the same for every seed, so it cannot be resplit.", "split")
-    elif isinstance(spec, FormulaSpec):
-        if spec.seed and spec.sampling == "grid" and not spec.test_rows and not spec.noise:
+    elif isinstance(spec, FormulaSpec) and spec.seed:
+        drawn = spec.sampling != "grid" or spec.test_rows or spec.noise
+        if not drawn:
             raise InputError("The data seed has no effect on a grid without noise or test rows.", "seed")

@@ -33,7 +33,7 @@ def test_an_error_stands_beside_its_field(page):
     rate.fill("3")
 
     expect(rate).to_have_attribute("aria-invalid", "true")
-    expect(page.locator("[data-field=mutation_rate] .field-error")).to_contain_text("less than or equal to 1")
+    expect(page.locator("[data-field=mutation_rate] .field-error")).to_contain_text("Must be at most 1.")
     rate.fill("0.5")
     expect(page.locator("#estimate")).to_contain_text("1 run")
 

@@ -10,11 +10,12 @@ from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
 
 from evoscope.base.errors import Refusal
+from evoscope.base.validation import plain_message
 from evoscope.storage.database import is_outage, outage_reason
 from evoscope.web.middleware import log
 from evoscope.web.rendering import render
 from evoscope.web.responses import StrictJSON
-from evoscope.web.urls import is_api, url
+from evoscope.web.urls import is_api, route
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.errors import InputError
 
@@ -32,16 +33,23 @@ class Failure(BaseModel):
     detail: str | list[FieldError]
 
 
+def _is_from_a_page(request: Request) -> bool:
+    said = set(request.headers)
+    return "authorization" not in said and bool(said & {"origin", "referer", "sec-fetch-site"})
+
+
 def _answer(
     request: Request, status: int, detail: str | list[dict[str, Any]], headers: Any = None
 ) -> Response:
+    if status == 401 and _is_from_a_page(request):
+        detail = "You are not signed in. Sign in, then try again."
     if is_api(request) or "text/html" not in request.headers.get("accept", ""):
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
         return StrictJSON({"detail": detail}, status, headers or challenge)
     if status == 401:
         here = request.url.path.removeprefix(request.app.root_path)
         wanted = f"{here}?{request.url.query}".rstrip("?")
-        return RedirectResponse(url(request, "/sign-in", next=None if wanted == "/" else wanted), 303)
+        return RedirectResponse(route(request, "sign_in_page", next=None if wanted == "/" else wanted), 303)
     message = (
         detail
         if isinstance(detail, str)
@@ -67,9 +75,7 @@ def field_errors(errors: Any) -> list[dict[str, Any]]:
         cause = error.get("ctx", {}).get("error")
         if isinstance(cause, InputError) and cause.field and cause.field not in loc:
             loc.append(cause.field)
-        found.append(
-            {"loc": loc, "msg": _printable(error["msg"].removeprefix("Value error, ")), "type": error["type"]}
-        )
+        found.append({"loc": loc, "msg": _printable(plain_message(error)), "type": error["type"]})
     return found
 
 

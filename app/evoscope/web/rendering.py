@@ -9,6 +9,16 @@ from fastapi.responses import HTMLResponse
 from evoscope.publishing.templating import templates
 from evoscope.web.urls import API, route, url, with_query
 
+# The entry of the main menu that a page belongs to, by the first part of its path. Most are experiments'.
+_SECTIONS = {
+    "datasets": "datasets_page",
+    "studies": "studies_page",
+    "server": "server_page",
+    "people": "people_page",
+    "docs": "api_docs_page",
+    "account": None,
+}
+
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     path = request.url.path.removeprefix(request.app.root_path)
@@ -22,6 +32,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
         here=lambda **changes: with_query(request.url.path, query | changes),
         current_route=getattr(request.scope.get("route"), "name", None),
         path=path,
+        site_section=_SECTIONS.get(path.split("/")[1], "home_page") if status < 400 else None,
         # An error page comes after the session has closed, when the account can no longer be read.
         visitor=getattr(request.state, "visitor", None) if status < 400 else None,
         **context,

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from fastapi import Request, Response
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, object_session
 
 from evoscope.experiments.views import experiment_view, run_view
-from evoscope.storage.models import Experiment, Run
+from evoscope.storage.models import Experiment, Job, Run, TrackedRun
 from evoscope.web.rendering import render
 
 Subject = TypeVar("Subject")
@@ -43,10 +44,14 @@ EXPERIMENT_TABS.add("publish_tab", "Publish", 50, lambda experiment: experiment.
 
 
 def render_run(request: Request, template: str, run: Run, /, **context: Any) -> Response:
+    others = select(Job.id).where(Job.experiment_id == run.experiment_id, Job.id != run.id).limit(1)
     return render(
         request,
         template,
         run=run_view(run),
+        resumable=not isinstance(run, TrackedRun),
+        alone=not object_session(run).scalar(others),  # type: ignore[union-attr]
+        may_share=request.state.visitor.may_change(run),
         experiment=run.experiment,
         tabs=RUN_TABS.of(run),
         may_change=request.state.visitor.may_change(run),
@@ -62,6 +67,8 @@ def render_experiment(
         template,
         experiment=experiment_view(session, experiment),
         spec=experiment.spec,
+        resumable=bool(experiment.spec),
+        may_share=request.state.visitor.may_change(experiment),
         configurations=experiment.configurations,
         tabs=EXPERIMENT_TABS.of(experiment),
         may_change=request.state.visitor.may_change(experiment),

@@ -8,7 +8,7 @@ from evoscope.experiments.listing import RunSearch, find_runs, jobs_of
 from evoscope.storage.models import Run
 from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.tabs import render_experiment
-from evoscope.web.urls import url
+from evoscope.web.urls import route
 
 router = APIRouter(prefix="/experiments/{experiment_id}")
 
@@ -19,9 +19,11 @@ def open_experiment(request: Request, experiment: VisibleExperiment, session: Db
     run_ids = session.scalars(select(Run.id).where(jobs_of(experiment)).limit(2)).all()
     if len(run_ids) == 1 and not experiment.study:
         wants_formula = any(each.algorithm["kind"] == "fit" for each in experiment.configurations)
-        return RedirectResponse(url(request, f"/runs/{run_ids[0]}{'/model' if wants_formula else ''}"), 303)
-    tab = "report" if experiment.study else "compare" if run_ids else "runs"
-    return RedirectResponse(url(request, f"/experiments/{experiment.id}/{tab}"), 303)
+        return RedirectResponse(
+            route(request, "model_page" if wants_formula else "run_page", run_ids[0]), 303
+        )
+    tab = "report_page" if experiment.study else "compare_tab" if run_ids else "runs_page"
+    return RedirectResponse(route(request, tab, experiment.id), 303)
 
 
 @router.get("/runs")

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Query, Request, Response
 from evoscope.experiments import trash
 from evoscope.experiments.listing import ExperimentSearch, find_experiments
 from evoscope.experiments.presets import PRESETS
+from evoscope.web.credentials import identify
 from evoscope.web.dependencies import DbSession, Visitor
 from evoscope.web.rendering import render
 
@@ -33,5 +34,6 @@ def trash_page(request: Request, session: DbSession, visitor: Visitor) -> Respon
 
 
 @router.get("/docs")
-def api_docs_page(request: Request) -> Response:
+def api_docs_page(request: Request, session: DbSession) -> Response:
+    request.state.visitor = identify(request, session)
     return render(request, "api_docs.html")

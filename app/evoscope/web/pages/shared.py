@@ -6,7 +6,7 @@ from evoscope.base.errors import NotFound
 from evoscope.storage.models import TokenKind
 from evoscope.web.credentials import remember_link
 from evoscope.web.dependencies import DbSession
-from evoscope.web.urls import url
+from evoscope.web.urls import route
 
 router = APIRouter()
 
@@ -17,7 +17,7 @@ def follow_link(request: Request, session: DbSession, token: str = "") -> Respon
     link = tokens.find(session, token, TokenKind.SHARE)
     if link is None:
         raise NotFound("This link has expired or was revoked. Ask its sender for a new one.")
-    target = f"/experiments/{link.experiment_id}" if link.experiment_id else f"/datasets/{link.dataset_id}"
-    response = RedirectResponse(url(request, target), 303)
+    page = "open_experiment" if link.experiment_id else "dataset_page"
+    response = RedirectResponse(route(request, page, link.experiment_id or link.dataset_id), 303)
     remember_link(request, response, token)
     return response

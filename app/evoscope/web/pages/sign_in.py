@@ -12,7 +12,7 @@ from evoscope.storage.models import Token, TokenKind
 from evoscope.web.credentials import end_session, known_browser, start_session
 from evoscope.web.dependencies import DbSession
 from evoscope.web.rendering import render
-from evoscope.web.urls import url
+from evoscope.web.urls import route
 from evoscope_engine.errors import InputError
 
 router = APIRouter()
@@ -23,7 +23,7 @@ Next = Annotated[str, Query(alias="next")]
 def _go_to(request: Request, wanted: str) -> Response:
     """Only to a page of this Evoscope. Browsers read a backslash as a slash, and drop tabs."""
     ours = re.fullmatch(r"/(?!/)[^\x00-\x1f\\]*", wanted) and ".." not in unquote(wanted.partition("?")[0])
-    return RedirectResponse(url(request, wanted if ours else "/"), 303)
+    return RedirectResponse(request.app.root_path + (wanted if ours else "/"), 303)
 
 
 def _form(request: Request, session: Session, status: int = 200, fault: str = "", name: str = "") -> Response:
@@ -39,7 +39,8 @@ def sign_in_page(request: Request, session: DbSession, token: str = "", wanted: 
     link = tokens.find(session, token, TokenKind.SIGN_IN)
     if link is None:
         return _form(request, session, 401, "This link has expired or was withdrawn.")
-    response = _go_to(request, "/account" if link.user.password_hash else wanted)
+    account = RedirectResponse(route(request, "account_page"), 303)
+    response = account if link.user.password_hash else _go_to(request, wanted)
     start_session(request, response, session, link.user, by_link=True)
     return response
 
@@ -64,7 +65,7 @@ def sign_in(
 
 @router.post("/sign-out")
 def sign_out(request: Request, session: DbSession) -> Response:
-    response = _go_to(request, "/sign-in")
+    response = RedirectResponse(route(request, "sign_in_page"), 303)
     end_session(request, response, session)
     return response
 
@@ -92,6 +93,6 @@ def join(
         faults = {error.field: str(error)}
         return render(request, "join.html", 422, invitation=invitation, name=name, faults=faults)
     user.password_hash = password_hash
-    response = _go_to(request, "/")
+    response = RedirectResponse(route(request, "home_page"), 303)
     start_session(request, response, session, user)
     return response

@@ -1,21 +1,28 @@
 // Talking to the server.
+import { checkContact } from "./contact.js";
 
-/** A path on this server, under the sub-path that it was served from. */
-export const url = (path) => `${document.documentElement.dataset.root}${path}`;
-export const api = (path) => url(`/api/v1${path}`);
+export const url = (/** @type {string} */ path) => `${document.documentElement.dataset.root}${path}`;
+export const api = (/** @type {string} */ path) => url(`/api/v1${path}`);
 
-/** An address with some parameters changed; null removes one. */
+/**
+ * An address with some parameters changed; null removes one.
+ * @param {string} address
+ * @param {Record<string, unknown>} parameters
+ */
 export function withQuery(address, parameters) {
   const changed = new URL(address, location.href);
   for (const [name, value] of Object.entries(parameters)) {
     if (value == null) changed.searchParams.delete(name);
-    else changed.searchParams.set(name, value);
+    else changed.searchParams.set(name, String(value));
   }
   return changed.href;
 }
 
 export class ApiError extends Error {
-  /** `detail` is a sentence, or a list of `{loc, msg}`. */
+  /**
+   * @param {number} status
+   * @param {string | {loc: (string | number)[], msg: string}[]} detail
+   */
   constructor(status, detail) {
     super(Array.isArray(detail) ? detail.map((each) => each.msg).join(" ") : detail);
     this.status = status;
@@ -23,15 +30,20 @@ export class ApiError extends Error {
   }
 }
 
-/** Resolves to parsed JSON, a Blob for any other content, or null for none. */
+/**
+ * Resolves to parsed JSON, a Blob for any other content, or null for none.
+ * @type {(method: string, address: string, body?: any) => Promise<any>}
+ */
 export async function request(method, address, body) {
   const raw = body === undefined || body instanceof FormData;
   const options = raw
     ? { body }
     : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(address, { method, ...options }).catch(() => {
+    checkContact();
     throw new ApiError(0, "The server cannot be reached.");
   });
+  if (response.status === 401 || response.status > 500) checkContact();
   const json = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
   const content = json ? await response.json() : response.status === 204 ? null : await response.blob();
   if (!response.ok)

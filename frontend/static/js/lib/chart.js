@@ -2,30 +2,35 @@
 // In reports, `src` and `csv` are data URLs of gzipped files instead.
 // Charts with the same `link` share their x zoom, which is kept in the page's address.
 // It emits `pointclick`, whose detail is Plotly's point.
-import { request, url, withQuery } from "./api.js";
+import { ApiError, request, withQuery } from "./api.js";
 import { all, element, one, saveFile } from "./dom.js";
 import { paced } from "./live.js";
 import { isDark } from "./theme.js";
 
 const POINTS_PER_LINE = 1500;
 const RECENT_UPDATES = 50;
+// Events bring only points. The marks of target changes and the like come with the figure.
+const EXTENDED_MILLISECONDS = 10000;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
 
+/** @type {Promise<unknown> | null} */
 let plotlyLoaded = "Plotly" in window ? Promise.resolve() : null;
 export function loadPlotly() {
   plotlyLoaded ??= new Promise((onload, onerror) => {
-    document.head.append(element("script", { src: url("/plotly/plotly.min.js"), onload, onerror }));
+    document.head.append(
+      element("script", { src: document.documentElement.dataset.plotly, onload, onerror }),
+    );
   });
   return plotlyLoaded;
 }
 
-function unpacked(dataUrl) {
+function unpacked(/** @type {string} */ dataUrl) {
   const bytes = Uint8Array.from(atob(dataUrl.split(",")[1]), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
 /** Figures come in their print style; on screen they take the theme's colours. */
-function themed(template) {
+function themed(/** @type {any} */ template) {
   const layout = { ...template?.layout, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)" };
   layout.hoverlabel = {
     ...layout.hoverlabel,
@@ -40,7 +45,7 @@ function themed(template) {
   return { layout };
 }
 
-function linkedZoom(link) {
+function linkedZoom(/** @type {string | null} */ link) {
   const range = new URLSearchParams(location.search).get(`zoom-${link}`)?.split("_").map(Number);
   return range?.length === 2 && range.every(Number.isFinite) ? range : null;
 }
@@ -57,7 +62,7 @@ class Chart extends HTMLElement {
   message = element("p", { class: "chart-message" }, element("span", { class: "spinner" }));
   csv = element(
     "a",
-    { class: "button quiet small", download: true, onclick: (event) => this.saveNumbers(event) },
+    { class: "button quiet small", download: true, onclick: this.saveNumbers.bind(this) },
     "CSV",
   );
   unzoom = element(
@@ -65,18 +70,25 @@ class Chart extends HTMLElement {
     { type: "button", class: "small", hidden: true, onclick: () => this.setZoom(null) },
     "Reset zoom",
   );
+  /** @type {any} */
   figure = null;
+  /** @type {number[] | null} */
   zoom = null;
+  width = 0;
   visible = false;
   stale = true;
+  /** @type {{layer: number | null, series: Record<string, number[]>}[]} */
   updates = [];
   fetchSoon = paced(() => this.load().finally(() => setTimeout(drawNextOutOfSight, 30)));
-  extendSoon = paced(async () => this.applyUpdates() && this.draw());
+  loadedAt = 0;
+  /** Points that events have added since the figure was fetched. */
+  appended = 0;
+  drawSoon = paced(() => this.draw());
 
   connectedCallback() {
     if (this.contains(this.plot)) return;
     const title = one("h2", this).textContent;
-    const image = (format) =>
+    const image = (/** @type {string} */ format) =>
       element(
         "button",
         { type: "button", class: "quiet small", onclick: () => this.save(format) },
@@ -99,7 +111,7 @@ class Chart extends HTMLElement {
     // Charts out of sight are drawn once; they catch up when scrolled to.
     new IntersectionObserver(
       (entries) => {
-        this.visible = entries.at(-1).isIntersecting;
+        this.visible = entries[entries.length - 1].isIntersecting;
         if (this.stale) this.reload();
         setTimeout(drawNextOutOfSight, 30);
       },
@@ -110,6 +122,7 @@ class Chart extends HTMLElement {
     );
   }
 
+  /** @type {(name: string, before: string | null) => void} */
   attributeChangedCallback(_name, before) {
     if (before !== null) this.reload();
   }
@@ -120,15 +133,30 @@ class Chart extends HTMLElement {
   }
 
   /** Take a `series` event. It is kept for a while, as a figure on its way may be older. */
-  extend(update) {
+  extend(/** @type {Chart["updates"][0]} */ update) {
     this.updates = [...this.updates.slice(-RECENT_UPDATES), update];
     if (!this.figure) this.reload();
-    else if (this.visible) this.extendSoon();
+    else if (!this.visible) this.stale = true;
+    else if (this.applyUpdates()) this.drawSoon();
+  }
+
+  /** Whether events keep this chart current, so that a refresh of the page need not fetch it. */
+  get isExtended() {
+    const layers = this.figure?.data.map((/** @type {any} */ { meta }) => meta?.measure && meta.layer);
+    if (!this.appended || this.stale || layers.includes(undefined)) return false;
+    const lacksLayer =
+      layers.some(Number.isInteger) && this.updates.some(({ layer }) => layer && !layers.includes(layer));
+    return (
+      !lacksLayer &&
+      this.appended < POINTS_PER_LINE &&
+      performance.now() < this.loadedAt + EXTENDED_MILLISECONDS
+    );
   }
 
   applyUpdates() {
-    let grown = false;
-    for (const trace of this.figure.data.filter(({ meta }) => meta?.measure)) {
+    let grown = 0;
+    for (const trace of this.figure.data) {
+      if (!trace.meta?.measure) continue;
       for (const { series } of this.updates.filter(({ layer }) => layer === trace.meta.layer)) {
         const values = series[trace.meta.measure] ?? [];
         const places = [...values.keys()].filter(
@@ -137,15 +165,16 @@ class Chart extends HTMLElement {
         // New arrays, or Plotly would not notice the change.
         trace.x = [...trace.x, ...places.map((at) => series.generation[at])];
         trace.y = [...trace.y, ...places.map((at) => values[at])];
-        grown ||= places.length > 0;
+        grown = Math.max(grown, places.length);
       }
     }
-    return grown;
+    this.appended += grown;
+    return grown > 0;
   }
 
   async load() {
     this.stale = false;
-    const source = this.getAttribute("src");
+    const source = this.getAttribute("src") ?? "";
     const embedded = this.hasAttribute("csv");
     const address = withQuery(source, {
       points: POINTS_PER_LINE,
@@ -160,20 +189,20 @@ class Chart extends HTMLElement {
       if (!figure.data.length)
         return this.say("empty", figure.layout.meta?.empty ?? "Nothing has been measured yet.");
       this.csv.href = embedded ? "#" : withQuery(source, { format: "csv" });
-      this.figure = figure;
+      Object.assign(this, { figure, loadedAt: performance.now(), appended: 0 });
       this.applyUpdates();
       await this.draw();
       this.setAttribute("state", "ready");
     } catch (error) {
       // A passing outage leaves the last picture in place.
-      if (this.figure && [0, 502, 503].includes(error.status)) return;
-      this.say(
-        error.status === 404 ? "empty" : "error",
-        error.message ?? "The plotting library did not load.",
-      );
+      const status = error instanceof ApiError ? error.status : null;
+      if (this.figure && [0, 401, 502, 503, 504].some((passing) => passing === status)) return;
+      const words = error instanceof Error ? error.message : "The plotting library did not load.";
+      this.say(status === 404 ? "empty" : "error", words);
     }
   }
 
+  /** @type {(state: string, words: string) => void} */
   say(state, words) {
     this.setAttribute("state", state);
     this.message.textContent = words;
@@ -204,11 +233,11 @@ class Chart extends HTMLElement {
     await Plotly.react(this.plot, this.figure.data, layout, CONFIG);
     if (layout.legend?.maxheight) await this.makeRoomForLegend();
     if (!first) return;
-    this.plot.on("plotly_relayout", (change) => {
+    this.plot.on("plotly_relayout", (/** @type {Record<string, number>} */ change) => {
       if ("xaxis.range[0]" in change) this.setZoom([change["xaxis.range[0]"], change["xaxis.range[1]"]]);
     });
     this.plot.on("plotly_doubleclick", () => this.setZoom(null));
-    this.plot.on("plotly_click", ({ points }) =>
+    this.plot.on("plotly_click", (/** @type {{points: unknown[]}} */ { points }) =>
       this.dispatchEvent(new CustomEvent("pointclick", { detail: points[0], bubbles: true })),
     );
   }
@@ -221,7 +250,7 @@ class Chart extends HTMLElement {
       await Plotly.relayout(this.plot, { height: this.plot.clientHeight });
   }
 
-  setZoom(range) {
+  setZoom(/** @type {number[] | null} */ range) {
     const zoom = range?.map((end) => Number(end.toPrecision(12))) ?? null;
     const link = this.getAttribute("link");
     if (link) history.replaceState(null, "", withQuery(location.href, { [`zoom-${link}`]: zoom?.join("_") }));
@@ -232,7 +261,7 @@ class Chart extends HTMLElement {
   }
 
   /** Always in the print style, with the lines that the reader has left visible. */
-  async save(format) {
+  async save(/** @type {string} */ format) {
     const size = { width: Math.max(this.width, 720), height: Math.max(this.plot.clientHeight, 400) };
     const image = await Plotly.toImage(
       { data: this.plot.data, layout: this.layout() },
@@ -241,13 +270,14 @@ class Chart extends HTMLElement {
     saveFile(this.filename(format), image);
   }
 
-  async saveNumbers(event) {
-    if (!this.hasAttribute("csv")) return;
+  async saveNumbers(/** @type {Event} */ event) {
+    const packed = this.getAttribute("csv");
+    if (!packed) return;
     event.preventDefault();
-    saveFile(this.filename("csv"), await unpacked(this.getAttribute("csv")).blob());
+    saveFile(this.filename("csv"), await unpacked(packed).blob());
   }
 
-  filename(format) {
+  filename(/** @type {string} */ format) {
     return `${one("h2", this).textContent.trim().toLowerCase().replace(/\W+/g, "-")}.${format}`;
   }
 }

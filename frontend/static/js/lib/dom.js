@@ -8,7 +8,7 @@ export const all = (selector, within = document) => [...within.querySelectorAll(
 
 /**
  * Attributes named `on…` are listeners; those that are false, null or undefined are left out.
- * @returns {any}
+ * @type {(tag: string, attributes?: Record<string, any>, ...children: any[]) => any}
  */
 export function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
@@ -20,7 +20,10 @@ export function element(tag, attributes = {}, ...children) {
   return made;
 }
 
-/** Listen on the document for events on matching elements, including those added later. */
+/**
+ * Listen on the document for events on matching elements, including those added later.
+ * @type {(type: string, selector: string, handle: (target: any, event: any) => unknown) => void}
+ */
 export function delegate(type, selector, handle) {
   document.addEventListener(type, (event) => {
     const target = event.target instanceof Element && event.target.closest(selector);
@@ -28,12 +31,13 @@ export function delegate(type, selector, handle) {
   });
 }
 
-export function toast(message, kind = "error") {
+export function toast(/** @type {string} */ message, kind = "error") {
   const shown = element("p", { class: `notice ${kind}` }, message);
   one("#toasts").append(shown);
   setTimeout(() => shown.remove(), 8000);
 }
 
+/** @type {(name: string, content: Blob | string) => void} */
 export function saveFile(name, content) {
   const href = content instanceof Blob ? URL.createObjectURL(content) : content;
   element("a", { href, download: name }).click();

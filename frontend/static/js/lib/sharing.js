@@ -3,8 +3,10 @@ import { request } from "./api.js";
 import { all, delegate, element, one, toast } from "./dom.js";
 import { refreshRegions } from "./live.js";
 
-const day = (moment) => new Date(moment).toLocaleDateString("en-GB", { dateStyle: "medium" });
+const day = (/** @type {string} */ moment) =>
+  new Date(moment).toLocaleDateString("en-GB", { dateStyle: "medium" });
 
+/** @type {(source: string, link: Record<string, any>) => HTMLElement} */
 function linkEntry(source, link) {
   const label = link.label || `Link ${link.id}`;
   const dates = `made ${day(link.created_at)}${link.expires_at ? `, expires ${day(link.expires_at)}` : ""}`;
@@ -23,10 +25,10 @@ async function listLinks() {
   const list = one("#links");
   try {
     const { items } = await request("GET", list.dataset.source);
-    list.replaceChildren(...items.map((link) => linkEntry(list.dataset.source, link)));
+    list.replaceChildren(...items.map((/** @type {any} */ link) => linkEntry(list.dataset.source, link)));
     if (!items.length) list.append(element("li", { class: "muted" }, "No link is in use."));
   } catch (error) {
-    list.replaceChildren(element("li", { class: "field-error" }, error.message));
+    list.replaceChildren(element("li", { class: "field-error" }, /** @type {Error} */ (error).message));
   }
 }
 
@@ -68,7 +70,7 @@ delegate("click", "[data-copies]", async (button) => {
   const source = button.dataset.copies
     ? one(`#${button.dataset.copies}`)
     : one("input", button.parentElement);
-  if (!navigator.clipboard) return getSelection().selectAllChildren(source);
+  if (!navigator.clipboard) return getSelection()?.selectAllChildren(source);
   await navigator.clipboard.writeText(source.value ?? source.textContent);
   button.textContent = "Copied";
 });

@@ -4,10 +4,23 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from evoscope_engine.formulas.definitions import recall
 from evoscope_engine.formulas.tree import Tree, fold
 from evoscope_engine.kernels.compiler import Ints
-from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, SYMBOL_NAMES, Forest
-from evoscope_engine.primitives.functions import FUNCTIONS
+from evoscope_engine.kernels.forest import CONSTANT, FIRST_UNARY, FIRST_VARIABLE, Forest
+from evoscope_engine.primitives.steps import OPCODES, SYMBOLS, symbol_of
+
+
+def function_symbols(names: Iterable[str]) -> Ints:
+    """Return these functions' symbols, in an order that is the same in every process."""
+    ordered = sorted(names, key=lambda name: (OPCODES.get(name, CONSTANT), name))
+    return np.array([symbol_of(name) for name in ordered], np.int64)
+
+
+def symbol_name(symbol: int) -> str:
+    """Return the name that stands for a function's symbol in JSON trees."""
+    name, function = SYMBOLS[symbol]
+    return name if function.body is None else recall(name, function)
 
 
 def forest_from_json(trees: Iterable[Tree], inputs: Sequence[str]) -> Forest:
@@ -25,7 +38,7 @@ def forest_from_json(trees: Iterable[Tree], inputs: Sequence[str]) -> Forest:
             tree,
             lambda value: add(CONSTANT, value),
             lambda name, weight: add(FIRST_VARIABLE + columns[name], weight),
-            lambda name, *sizes: add(SYMBOL_NAMES.index(name), 0.0, 1 + sum(sizes)),
+            lambda name, *sizes: add(symbol_of(name), 0.0, 1 + sum(sizes)),
         )
         starts.append(len(nodes))
     symbols, values, sizes = np.array(nodes, dtype=np.float64).reshape(-1, 3).T
@@ -40,9 +53,8 @@ def forest_to_json(forest: Forest, inputs: Sequence[str]) -> list[Tree]:
         elif symbol == CONSTANT:
             finished.append(value)
         else:
-            name = SYMBOL_NAMES[symbol]
-            arity = FUNCTIONS[name].arity
-            finished[-arity:] = [[name, *finished[-arity:]]]
+            arity = 2 if symbol < FIRST_UNARY else 1
+            finished[-arity:] = [[symbol_name(symbol), *finished[-arity:]]]
     return finished
 
 

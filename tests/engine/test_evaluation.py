@@ -46,7 +46,8 @@ def test_functions_are_within_a_few_ulp_of_numpy(name):
 
     ordinary = np.isfinite(expected)
     np.testing.assert_array_equal(ours[~ordinary], expected[~ordinary])
-    np.testing.assert_array_max_ulp(ours[ordinary], expected[ordinary], maxulp=4)
+    # Results near the ends of float64's range magnify the error of a power's logarithm 700 times.
+    np.testing.assert_array_max_ulp(ours[ordinary], expected[ordinary], maxulp=32 if name == "pow" else 4)
     assert (np.signbit(ours) == np.signbit(expected))[expected == 0].all()
 
 
@@ -78,7 +79,7 @@ def test_error_objective_is_the_unscaled_mean_squared_error(forest):
 
 def test_a_score_does_not_depend_on_the_other_trees():
     problem = small_problem(400, 400)
-    functions = [name for name, function in FUNCTIONS.items() if function.searchable]
+    functions = list(FUNCTIONS)
     search = Search(problem, StandardGP(population_size=150, generations=4, functions=functions), 1)
     list(search)
     together = search.population().individuals

@@ -2,21 +2,10 @@
 
 import string
 
-from evoscope_engine.exports.code import Language, identifiers, literal, translate
+from evoscope_engine.exports.code import Language, identifiers, literal, spellings, translate
 from evoscope_engine.model import Model
-from evoscope_engine.primitives.functions import NEAR_ZERO
 
-_C = Language(
-    number=lambda value: literal(value, "INFINITY", "NAN"),
-    calls={
-        **{name: f"{name}({{0}})" for name in ("exp", "log", "sin", "cos", "tanh", "sqrt")},
-        "abs": "fabs({0})",
-        "square": "pow({0}, 2.0)",
-        "pow": "pow({0}, {1})",
-        "protected_div": f"(fabs({{1}}) < {NEAR_ZERO} ? 1.0 : ({{0}})/({{1}}))",
-        "protected_log": f"(fabs({{0}}) < {NEAR_ZERO} ? 0.0 : log(fabs({{0}})))",
-    },
-)
+_C = Language(lambda value: literal(value, "INFINITY", "NAN"), spellings("c"))
 
 _FILE = """\
 /* A model exported from Evoscope. Link with -lm. For the same last digits as in Evoscope, compile with

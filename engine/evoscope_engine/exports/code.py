@@ -9,17 +9,23 @@ from dataclasses import dataclass
 
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.text import ATOM, Piece, infix
-from evoscope_engine.formulas.tree import Tree, fold, rebuilt
+from evoscope_engine.formulas.tree import Tree, fold, rebuilt, unfolded
+from evoscope_engine.primitives.functions import FUNCTIONS, function_named
 
 
 @dataclass(frozen=True)
 class Language:
-    """`calls` holds a `str.format` template per function; arithmetic without one is written with signs."""
+    """`calls` holds a `str.format` template per function; an empty one means an operator's sign."""
 
     number: Callable[[float], str]
     calls: Mapping[str, str]
     # An operand longer than this becomes a step of its own, which also bounds the nesting of brackets.
     longest_operand: int = 50
+
+
+def spellings(form: str) -> dict[str, str]:
+    """Return the built-in functions' templates for one of the fields of `Spellings`."""
+    return {name: getattr(function.spellings, form) for name, function in FUNCTIONS.items()}
 
 
 def translate(
@@ -40,15 +46,22 @@ def translate(
             return operand
         return operation("mul", constant(weight), operand)
 
+    def short(operand: Piece, repeated: bool) -> Piece:
+        if re.fullmatch(r"[-+.\w]+", operand.text) or not (
+            repeated or len(operand.text) > language.longest_operand
+        ):
+            return operand
+        step = step_name(len(steps) + 1)
+        steps[step] = operand.text
+        return Piece(step, ATOM)
+
     def operation(name: str, *operands: Piece) -> Piece:
-        template = language.calls.get(name, "")
-        shortened = []
-        for place, operand in enumerate(operands):
-            repeated = template.count(f"{{{place}}}") > 1 and not re.fullmatch(r"[-+.\w]+", operand.text)
-            if repeated or len(operand.text) > language.longest_operand:
-                step = step_name(len(steps) + 1)
-                steps[step], operand = operand.text, Piece(step, ATOM)
-            shortened.append(operand)
+        if (function := function_named(name)).body is not None:
+            named = dict(zip("ab", [short(operand, True) for operand in operands], strict=False))
+            body = constants_folded(unfolded(function, {"a": 1.0}, {"b": 1.0}))
+            return fold(body, constant, lambda argument, _: named[argument], operation)
+        template = language.calls[name]
+        shortened = [short(each, template.count(f"{{{place}}}") > 1) for place, each in enumerate(operands)]
         if template:
             return Piece(template.format(*(operand.text for operand in shortened)), ATOM)
         return infix(name, *shortened)

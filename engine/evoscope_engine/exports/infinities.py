@@ -6,7 +6,7 @@ Float64 gives 0 there, but a spreadsheet gives an error. So each operation gets 
 
 import math
 
-from evoscope_engine.exports.code import Language, literal
+from evoscope_engine.exports.code import Language, literal, spellings
 from evoscope_engine.primitives.functions import NEAR_ZERO
 
 _HUGE, _TINY = "1E+300", "1E-300"
@@ -39,9 +39,9 @@ def _sum(sign: str) -> str:
     )
 
 
-def _product(operation: str, grows: str, shrinks: str) -> str:
+def _product(operation: str, grows: str, shrinks: str, sign: str = _SIGN) -> str:
     grows, shrinks = f"OR({_infinite(_A)},{grows})", f"OR({_zero(_A)},{shrinks})"
-    return f"({_SIGN}*IF({grows},IF({shrinks},NA(),{_HUGE}),IF({shrinks},{_TINY},{_clamped(operation)})))"
+    return f"({sign}*IF({grows},IF({shrinks},NA(),{_HUGE}),IF({shrinks},{_TINY},{_clamped(operation)})))"
 
 
 _QUOTIENT = _product(f"{_A}/{_B}", grows=_zero(_B), shrinks=_infinite(_B))
@@ -56,7 +56,9 @@ _POWER = (
 
 WITH_INFINITIES = Language(
     number=lambda value: literal(value or math.copysign(float(_TINY), value), _HUGE, "NA()").upper(),
-    calls={
+    # The other functions need no care: atan, min and their kind take a stand-in as the number that it is.
+    calls=spellings("sheet")
+    | {
         "add": _sum("+"),
         "sub": _sum("-"),
         "mul": _product(f"{_A}*{_B}", grows=_infinite(_B), shrinks=_zero(_B)),
@@ -68,7 +70,11 @@ WITH_INFINITIES = Language(
         "tanh": f"IF({_zero(_A)},{_A},TANH(MEDIAN(-50,{_A},50)))",
         "sqrt": f"IF(OR({_zero(_A)},{_A}>1E+290),{_A},SQRT({_A}))",
         "square": f"IF({_zero(_A)},{_TINY},{_clamped(f'{_A}*{_A}')})",
-        "abs": f"ABS({_A})",
+        "tan": f"IF({_infinite(_A)},NA(),TAN({_A}))",
+        "acos": nonzero(f"ACOS({_A})"),
+        "aq": _product(
+            f"{_A}/SQRT(1+{_B}*{_B})", grows="FALSE", shrinks=f"ABS({_B})>1E+154", sign=f"SIGN({_A})"
+        ),
         "pow": _POWER,
         "protected_div": f"IF(ABS({_B})<{NEAR_ZERO:E},1,{_QUOTIENT})",
         "protected_log": f"IF(ABS({_A})<{NEAR_ZERO:E},{_TINY},IF({_infinite(_A)},{_HUGE},LN(ABS({_A}))))",

@@ -3,23 +3,11 @@
 Users' names appear only inside string literals, never in identifiers, comments or docstrings.
 """
 
-from evoscope_engine.exports.code import Language, identifiers, literal, translate
-from evoscope_engine.formulas.tree import tree_functions
+from evoscope_engine.exports.code import Language, identifiers, literal, spellings, translate
+from evoscope_engine.formulas.tree import built_in_functions
 from evoscope_engine.model import Model
-from evoscope_engine.primitives.functions import NEAR_ZERO
 
-_NUMPY = Language(
-    number=lambda value: literal(value, "np.inf", "np.nan"),
-    calls={
-        **{
-            name: f"np.{name}({{0}})"
-            for name in ("exp", "log", "sin", "cos", "tanh", "sqrt", "square", "abs")
-        },
-        "pow": "np.power({0}, {1})",
-        "protected_div": f"np.where(np.abs({{1}}) < {NEAR_ZERO}, 1.0, np.divide({{0}}, {{1}}))",
-        "protected_log": f"np.where(np.abs({{0}}) < {NEAR_ZERO}, 0.0, np.log(np.abs({{0}})))",
-    },
-)
+_NUMPY = Language(lambda value: literal(value, "np.inf", "np.nan"), spellings("numpy"))
 
 _NUMPY_MODULE = '''\
 """A model exported from Evoscope."""
@@ -40,14 +28,7 @@ def predict(columns):
 _SYMPY = Language(
     # With 17 digits SymPy prints numbers back to the same float64.
     number=lambda value: literal(value, "sp.oo", "sp.nan", 'sp.Float("{!r}", 17)'.format),
-    calls={
-        **{name: f"sp.{name}({{0}})" for name in ("exp", "log", "sin", "cos", "tanh", "sqrt")},
-        "abs": "sp.Abs({0})",
-        "square": "sp.Pow({0}, 2)",
-        "pow": "sp.Pow({0}, {1})",
-        "protected_div": "protected_div({0}, {1})",
-        "protected_log": "protected_log({0})",
-    },
+    calls=spellings("sympy"),
 )
 
 # Not Piecewise: SymPy expands conditions on other Piecewise expressions without bound.
@@ -113,7 +94,9 @@ def sympy_source(model: Model) -> str:
     steps, result = translate(model.tree, _SYMPY, names)
     return _SYMPY_MODULE.format(
         target=model.target,
-        protected=_SYMPY_PROTECTED if tree_functions(model.tree) & {"protected_div", "protected_log"} else "",
+        protected=_SYMPY_PROTECTED
+        if built_in_functions(model.tree) & {"protected_div", "protected_log"}
+        else "",
         inputs=list(model.inputs),
         parameters=", ".join(names.values()),
         body=_indented([*(f"{step} = {code}" for step, code in steps.items()), f"return {result}"], 8),

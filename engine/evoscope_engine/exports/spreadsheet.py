@@ -3,26 +3,17 @@
 import io
 from typing import Any
 
-from evoscope_engine.exports.code import Language, literal, translate
+from evoscope_engine.exports.code import Language, literal, spellings, translate
 from evoscope_engine.exports.infinities import WITH_INFINITIES, nonzero, ordinary_number
 from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.text import visible
-from evoscope_engine.formulas.tree import Tree, subtrees, tree_functions
+from evoscope_engine.formulas.tree import Tree, built_in_functions, subtrees
 from evoscope_engine.model import Model
-from evoscope_engine.primitives.functions import NEAR_ZERO
+from evoscope_engine.primitives.functions import function_named
 
 _PLAIN = Language(
     number=lambda value: literal(value, "NA()", "NA()").upper(),
-    calls={
-        **{name: f"{name.upper()}({{0}})" for name in ("exp", "sin", "cos", "tanh", "sqrt", "abs")},
-        "log": "LN({0})",
-        # Not ^, which binds more loosely than a minus sign in spreadsheets.
-        "square": "POWER({0},2)",
-        # Spreadsheets refuse 0^0 but take odd roots of negative numbers; float64 does the opposite.
-        "pow": "IF({1}=0,1,IF(AND({0}<0,{1}<>INT({1})),NA(),POWER({0},{1})))",
-        "protected_div": f"IF(ABS({{1}})<{NEAR_ZERO:E},1,({{0}})/({{1}}))",
-        "protected_log": f"IF(ABS({{0}})<{NEAR_ZERO:E},0,LN(ABS({{0}})))",
-    },
+    calls=spellings("sheet"),
     # Excel allows 8,192 characters and 64 nested functions in a cell; this keeps within both.
     longest_operand=300,
 )
@@ -82,7 +73,9 @@ def _formulas(model: Model) -> list[str]:
 def _passes_through_infinity(model: Model) -> bool:
     """Say whether, within the training ranges, a function that can tame an infinite operand may get one."""
     operands = [operand for node in subtrees(model.tree) for operand in _tamed_operands(node)]
-    if not any(tree_functions(operand) & {"div", "log", "exp", "sqrt", "pow"} for operand in operands):
+    if not any(
+        built_in_functions(operand) & {"div", "inv", "log", "exp", "sqrt", "pow"} for operand in operands
+    ):
         return False
     return not set(model.inputs) <= set(model.ranges) or bool(find_hazards(model.tree, model.ranges))
 
@@ -90,6 +83,8 @@ def _passes_through_infinity(model: Model) -> bool:
 def _tamed_operands(node: Tree) -> list[Tree]:
     if not isinstance(node, list):
         return []
-    if node[0] in {"exp", "tanh", "pow", "protected_div"}:
+    if function_named(node[0]).body is not None:
+        return [node]
+    if node[0] in {"exp", "tanh", "atan", "inv", "pow", "protected_div", "min", "max"}:
         return node[1:]
-    return node[2:] if node[0] == "div" else []
+    return node[2:] if node[0] in {"div", "aq"} else []

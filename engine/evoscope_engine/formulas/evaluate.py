@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.tree import Tree, fold, tree_inputs
-from evoscope_engine.primitives.functions import FUNCTIONS, Values
+from evoscope_engine.primitives.functions import Values, function_named
 
 Columns: TypeAlias = Mapping[str, ArrayLike]
 
@@ -32,16 +32,26 @@ def numeric_columns(columns: Columns, names: Iterable[str]) -> dict[str, Values]
     return picked
 
 
-def evaluate_tree(tree: Tree, columns: Columns) -> Values:
-    """Return the tree's value for each row. Columns that it does not use are ignored."""
+def evaluate_tree(tree: Tree, columns: Columns, *, portable: bool = False) -> Values:
+    """Return the tree's value for each row. Columns that it does not use are ignored.
+
+    With `portable`, functions are the kernels' own, whose last digits are the same on every processor.
+    """
     used = numeric_columns(columns, tree_inputs(tree))
     with np.errstate(all="ignore"):
         values: Values = fold(
             tree,
             np.asarray,
             lambda name, weight: weight * used[name],
-            lambda name, *arguments: FUNCTIONS[name].apply(*arguments),
+            _portably if portable else lambda name, *arguments: function_named(name).apply(*arguments),
         )
     if used:
         return values
     return np.full(next((np.size(columns[name]) for name in columns), 1), values)
+
+
+def _portably(name: str, *arguments: Values) -> Values:
+    # A model predicts without loading the compiler.
+    from evoscope_engine.primitives.portable import apply
+
+    return apply(name, *arguments)

@@ -7,11 +7,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.bounds import Bounds, node_bounds, tree_bounds
+from evoscope_engine.formulas.bounds import Bounds, bounder, node_bounds, tree_bounds
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.text import formula_text, name_text
-from evoscope_engine.formulas.tree import Ranges, Tree, tree_functions, tree_inputs, tree_size
-from evoscope_engine.primitives.functions import Values
+from evoscope_engine.formulas.tree import Ranges, Tree, built_in_functions, tree_inputs, tree_size, unfolded
+from evoscope_engine.primitives.functions import Values, function_named
 
 Kind: TypeAlias = Literal["pole", "undefined", "overflow"]
 
@@ -23,6 +23,7 @@ MAX_NODE_VISITS = 20_000
 _LOCATING_BOXES = 256
 _LOCATING_SPLITS_PER_INPUT = 16
 
+_DIVISIONS = {"div", "protected_div", "inv"}
 _VERBS: dict[Kind, tuple[str, str]] = {
     "pole": ("has a pole", "may have a pole"),
     "undefined": ("is undefined", "may be undefined"),
@@ -87,15 +88,24 @@ class _Inspection:
         }
         self.hazards: list[Hazard] = []
         self.visits_left = MAX_NODE_VISITS
+        # By identity, since a written-out function repeats its arguments. Holding a tree keeps its id.
+        self.visited: dict[int, tuple[Tree, Bounds | None]] = {}
 
     def visit(self, tree: Tree) -> Bounds | None:
         """Return finite bounds of a subtree, or None once a hazard in it has been recorded."""
+        if id(tree) not in self.visited:
+            self.visited[id(tree)] = tree, self.inspect(tree)
+        return self.visited[id(tree)][1]
+
+    def inspect(self, tree: Tree) -> Bounds | None:
         if not isinstance(tree, list):
             return _finite(tree_bounds(tree, self.whole)) or self.subdivide(tree, tree)
         operands = [self.visit(child) for child in tree[1:]]
         safe = [bounds for bounds in operands if bounds]
         if len(safe) == len(operands) and (bounds := _finite(node_bounds(tree, *safe))):
             return bounds
+        if (function := function_named(tree[0])).body is not None:
+            return self.visit(unfolded(function, *tree[1:]))
         below = operands[1] if tree[0] in {"div", "protected_div"} else None
         # The numerator has no say in a pole, and its inputs would only multiply the boxes.
         if below and below[0] <= 0 <= below[1] and not self.subdivide([tree[0], 1.0, tree[2]], tree):
@@ -104,7 +114,7 @@ class _Inspection:
 
     def subdivide(self, tree: Tree, shown: Tree) -> Bounds | None:
         """Halve the boxes on which the bounds are in doubt, until none is left or a limit is reached."""
-        names, size = tree_inputs(tree), tree_size(tree)
+        names, size, bounds_on = tree_inputs(tree), tree_size(tree), bounder(tree)
         corners = np.array([self.ranges[name] for name in names], dtype=float).reshape(-1, 2)
         boxes = _Boxes(names, corners[:, :1], corners[:, 1:])
         axes = np.flatnonzero(corners[:, 0] < corners[:, 1])
@@ -112,7 +122,7 @@ class _Inspection:
         kind: Kind | None = None
         for splits in range(MAX_SPLITS + 1):
             self.visits_left -= size
-            low, high = np.atleast_1d(*tree_bounds(tree, boxes.by_name()))
+            low, high = np.atleast_1d(*bounds_on(boxes.by_name()))
             doubtful = np.isnan(low)
             lowest, highest = low[~doubtful].min(initial=lowest), high[~doubtful].max(initial=highest)
             if not doubtful.any():
@@ -139,20 +149,24 @@ def _finite(bounds: Bounds) -> Bounds | None:
 
 def _suspected(tree: Tree) -> Kind:
     function = tree[0] if isinstance(tree, list) else None
-    if function in {"div", "protected_div"}:
+    if function in {*_DIVISIONS, "tan"}:
         return "pole"
-    return "undefined" if function in {"log", "sqrt", "pow"} else "overflow"
+    return "undefined" if function in {"log", "sqrt", "pow", "asin", "acos"} else "overflow"
 
 
 def _shown_by(tree: Tree, points: dict[str, Values]) -> Kind | None:
     """Return the kind of failure that these points prove for the tree's root, if any."""
-    values = evaluate_tree(tree, points)
+    values = evaluate_tree(tree, points, portable=True)
     node: list[Any] = tree if isinstance(tree, list) else [None]
-    if node[0] in {"div", "protected_div"} and _reaches_zero(node[2], points):
+    if node[0] in _DIVISIONS and _reaches_zero(node[-1], points):
+        return "pole"
+    if node[0] == "tan" and _reaches_zero(["cos", node[1]], points):
         return "pole"
     if np.isnan(values).any():
         return "undefined"
-    singular = node[0] == "log" or (node[0] == "pow" and (evaluate_tree(node[2], points) < 0).all())
+    singular = node[0] == "log" or (
+        node[0] == "pow" and (evaluate_tree(node[2], points, portable=True) < 0).all()
+    )
     if singular and _reaches_zero(node[1], points):
         return "pole"
     return "overflow" if np.isinf(values).any() else None
@@ -160,11 +174,11 @@ def _shown_by(tree: Tree, points: dict[str, Values]) -> Kind | None:
 
 def _reaches_zero(tree: Tree, points: dict[str, Values]) -> bool:
     """A continuous formula that takes both signs is zero in between, as is a product with such a factor."""
-    values = evaluate_tree(tree, points)
-    continuous = not tree_functions(tree) & {"protected_div", "protected_log"}
+    values = evaluate_tree(tree, points, portable=True)
+    continuous = not built_in_functions(tree) & {"protected_div", "protected_log"}
     if (values == 0).any() or (continuous and values.min() < 0 < values.max()):
         return True
-    if not isinstance(tree, list) or tree[0] not in {"mul", "div", "square", "abs", "sqrt"}:
+    if not isinstance(tree, list) or tree[0] not in {"mul", "div", "square", "abs", "sqrt", "neg"}:
         return False
     return any(_reaches_zero(factor, points) for factor in tree[1 : 3 if tree[0] == "mul" else 2])
 

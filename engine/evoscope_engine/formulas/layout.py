@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from evoscope_engine.formulas.numbers import number_text
-from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SUM, name_text, visible
+from evoscope_engine.formulas.text import ATOM, POWER, PRODUCT, SHOWN_CALLS, SUM, name_text, visible
 from evoscope_engine.formulas.tree import Tree, fold
 
 # In characters, about what fits on a phone. Anything wider is set on the line, where it can break.
 UNBROKEN_WIDTH = 32
 _NUMBERED_NAME = re.compile(r"([A-Za-z])([0-9]+)")
-_CALL_NAMES = {"log": "ln", "protected_log": "plog", "protected_div": "pdiv"}
+_CALL_NAMES = {function: shown for shown, function in SHOWN_CALLS.items()}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Notation:
     name: Callable[[str], str]
     subscript: str
     number: str
-    function: str
+    function: Callable[[str], str]
     fraction: str
     power: str
     root: str
@@ -119,6 +119,10 @@ class _Setter:
             case "div":
                 divisor = self.bracketed(right) if right.negative else self.at_least(right, POWER)
                 return replace(self.joined(self.at_least(left, PRODUCT), "/", divisor, PRODUCT), slashed=True)
+            case "neg":
+                return self.product(self.constant(-1.0), left)
+            case "inv":
+                return self.applied("div", self.one, left)
             case "square":
                 return self.power(left, self.constant(2.0))
             case "pow" if right.width <= UNBROKEN_WIDTH:
@@ -129,7 +133,7 @@ class _Setter:
         inside = self.joined(left, ",", self.signed(right), SUM) if len(arguments) == 2 else left
         shown = _CALL_NAMES.get(name, name)
         call = self.bracketed(inside)
-        return _Piece(_wrapped(self.notation.function.format(shown), call), call.width + len(shown))
+        return _Piece(_wrapped(self.notation.function(shown), call), call.width + len(shown))
 
     def product(self, left: _Piece, right: _Piece) -> _Piece:
         # Readers disagree on what a / b · c means.

@@ -3,11 +3,13 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.text import BARE_NAME, name_text
+from evoscope_engine.formulas.text import BARE_NAME, SHOWN_CALLS, name_text, visible
 from evoscope_engine.formulas.tree import MAX_DEPTH, MAX_NODES, Tree, tree_depth, tree_size, variable_parts
 from evoscope_engine.primitives.functions import FUNCTIONS
 
@@ -18,11 +20,11 @@ _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<sign>\*\*|[-+*/^(),−×·÷])"
     rf"|(?P<name>{BARE_NAME.pattern})"
-    r"""|(?P<quoted>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|`(?:[^`]|``)*+`)"""
+    r"""|(?P<quoted>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|`(?:[^`]|``)*+`|“[^”]*+”)"""
     r"|(?P<space>\s+)"
 )
 _SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/"}
-_CALLS = {name: name for name in FUNCTIONS} | {"ln": "log"}
+_ALIASES = SHOWN_CALLS | {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _CONSTANTS = {"pi": math.pi, "π": math.pi}
 # Sign -> function, how tightly it binds, and how tightly its right operand must bind.
 _OPERATORS = {
@@ -57,9 +59,14 @@ def parse_formula(text: str, inputs: Collection[str], *, free_constants: bool = 
         raise _error(f"The formula passes the limit of {MAX_LENGTH:,} characters", MAX_LENGTH)
     if not text.strip():
         raise FormulaError("The formula is empty.")
-    parser = _Parser(text, inputs, free_constants)
-    tree = parser.expression(0, 1)
-    parser.close("end")
+    inputs = dict.fromkeys(inputs)
+    try:
+        tree = _Parser(text, inputs, free_constants).whole()
+    except FormulaError:
+        # Only now, so that no column's name changes what a valid formula means.
+        if not (unquoted := _unquoted_names(text, inputs)):
+            raise
+        tree = _Parser(text, inputs, free_constants, unquoted).whole()
     if tree_size(tree) > MAX_NODES or tree_depth(tree) > MAX_DEPTH:
         raise FormulaError(
             f"The formula passes the limit of {MAX_NODES:,} nodes or {MAX_DEPTH} levels. "
@@ -68,15 +75,42 @@ def parse_formula(text: str, inputs: Collection[str], *, free_constants: bool = 
     return tree
 
 
+def is_spelling(word: str) -> bool:
+    """Say whether formulas use this word for a constant, or as a second name of a function."""
+    return word in _ALIASES or word in _CONSTANTS
+
+
+def _unquoted_names(text: str, inputs: Collection[str]) -> re.Pattern[str] | None:
+    """Match the columns' names that were typed without quotes, unless one also reads as a formula."""
+    typed = [name for name in inputs if name.strip() and name in text and not _is_formula(name, inputs)]
+    # The longest name wins, and none ends in the middle of a word.
+    choices = [
+        re.escape(name) + r"(?!\w)" * name[-1].isalnum() for name in sorted(typed, key=len, reverse=True)
+    ]
+    return re.compile("|".join(choices)) if choices else None
+
+
+def _is_formula(text: str, inputs: Collection[str]) -> bool:
+    try:
+        _Parser(text, inputs, False, advising=False).whole()
+    except FormulaError:
+        return False
+    return True
+
+
 def _error(problem: str, position: int, advice: str = "") -> FormulaError:
     return FormulaError(f"{problem} at position {position + 1}. {advice}".strip(), position=position)
 
 
-def _tokens(text: str) -> Iterator[_Token]:
+def _tokens(text: str, unquoted: re.Pattern[str] | None) -> Iterator[_Token]:
     position = 0
     while position < len(text):
+        if unquoted and (column := unquoted.match(text, position)):
+            yield _Token("quoted", column.group(), position)
+            position = column.end()
+            continue
         found = _TOKEN.match(text, position)
-        if found is None and text[position] in "\"'`":
+        if found is None and text[position] in "\"'`“":
             raise _error("A quote that is never closed", position)
         if found is None:
             advice = "Write only the right-hand side." if text[position] == "=" else ""
@@ -97,6 +131,11 @@ def _suggestion(word: str, known: Collection[str]) -> str | None:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=0.5)
     return by_lower[close[0]] if close else None
+
+
+def _look(name: str) -> str:
+    """Return what names that look alike on a page have in common, such as x₁ and x1, or µ and μ."""
+    return " ".join(unicodedata.normalize("NFKC", visible(" ".join(name.split()))).split())
 
 
 def _negated(tree: Tree) -> Tree:
@@ -120,12 +159,25 @@ def combined(function: str, *operands: Tree) -> Tree:
 class _Parser:
     """Precedence climbing, with one token of look-ahead."""
 
-    def __init__(self, text: str, inputs: Collection[str], free_constants: bool) -> None:
+    def __init__(
+        self,
+        text: str,
+        inputs: Collection[str],
+        free_constants: bool,
+        unquoted: re.Pattern[str] | None = None,
+        advising: bool = True,
+    ) -> None:
         self.text = text
-        self.inputs = dict.fromkeys(inputs)
+        self.inputs = inputs
+        self.advising = advising
         self.free_constants = free_constants
-        self.tokens = _tokens(text)
+        self.tokens = _tokens(text, unquoted)
         self.next = next(self.tokens)
+
+    def whole(self) -> Tree:
+        tree = self.expression(0, 1)
+        self.close("end")
+        return tree
 
     def take(self) -> _Token:
         token = self.next
@@ -180,8 +232,8 @@ class _Parser:
         return value
 
     def call(self, token: _Token, level: int) -> Tree:
-        function = _CALLS.get(token.text)
-        if function is None:
+        function = _ALIASES.get(token.text, token.text)
+        if function not in FUNCTIONS:
             raise _error(f"Unknown function {token.text[:40]!r}", token.position, self.function_advice(token))
         opening = self.take()
         arguments = [self.expression(0, level + 1)]
@@ -200,11 +252,22 @@ class _Parser:
             return {word: 1.0}
         if bare and word in _CONSTANTS:
             return _CONSTANTS[word]
+        if not self.advising:
+            raise _error("Unknown name", token.position)
+        if len(alike := self.by_look.get(_look(word), [])) == 1:
+            return {alike[0]: 1.0}
         raise _error(f"Unknown name {word[:60]!r}", token.position, self.name_advice(token))
+
+    @cached_property
+    def by_look(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.inputs:
+            names.setdefault(_look(name), []).append(name)
+        return names
 
     def quoting_advice(self, token: _Token) -> str:
         """Notice a column's name that covers this token and was typed without the quotes that it needs."""
-        for name in sorted(self.inputs, key=len, reverse=True):
+        for name in sorted(self.inputs, key=len, reverse=True) if self.advising else ():
             start = max(0, token.position - len(name) + 1)
             typed = name in self.text[start : token.position + len(name)]
             if typed and token.kind != "quoted" and not BARE_NAME.fullmatch(name):
@@ -216,16 +279,16 @@ class _Parser:
             return advice
         if token.text in self.inputs:
             return "To multiply, write * before the bracket."
-        if close := _suggestion(token.text, _CALLS):
+        if close := _suggestion(token.text, [*FUNCTIONS, "ln"]):
             return f"Did you mean {close}?"
-        return f"The functions are {', '.join(name for name in _CALLS if name not in _SIGN_FUNCTIONS)}."
+        return f"The functions are {', '.join(name for name in FUNCTIONS if name not in _SIGN_FUNCTIONS)}."
 
     def name_advice(self, token: _Token) -> str:
         if advice := self.quoting_advice(token):
             return advice
         if self.next.text == "=":
             return "Write only the right-hand side."
-        if token.text in _CALLS:
+        if token.text in FUNCTIONS or token.text in _ALIASES:
             return f"A function needs brackets: {token.text}(...)."
         if token.text == "e":
             return "Write exp(x) for e^x."

@@ -9,6 +9,8 @@ from evoscope_engine.primitives.functions import FUNCTIONS
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 BARE_NAME = re.compile(r"[^\W\d]\w*")
+# Typeset formulas call these functions by other names, which can be typed too.
+SHOWN_CALLS = {"ln": "log", "plog": "protected_log", "pdiv": "protected_div"}
 _LOOKS_RESERVED = {*FUNCTIONS, "ln", "pi", "π"}
 
 
@@ -73,6 +75,10 @@ def _function(name: str, *arguments: Piece) -> Piece:
             return Piece(f"-{right.at_least(POWER)}", PRODUCT)
         case "add" | "sub" | "mul" | "div":
             return infix(name, left, right)
+        case "neg":
+            return _function("mul", _constant(-1.0), left)
+        case "inv":
+            return infix("div", _constant(1.0), left)
         case "square":
             return Piece(f"{left.at_least(ATOM)}^2", POWER)
         case "pow":

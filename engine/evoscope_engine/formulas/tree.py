@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from evoscope_engine.errors import InputError
-from evoscope_engine.primitives.functions import FUNCTIONS
+from evoscope_engine.primitives.expressions import interpret
+from evoscope_engine.primitives.functions import FUNCTIONS, Function, function_named, is_function
 
 Tree: TypeAlias = float | dict[str, float] | list[Any]
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
@@ -45,7 +46,7 @@ def fold(
         if isinstance(node, list):
             waiting += [node[0], *node[:0:-1]]
         elif isinstance(node, str):
-            arity = FUNCTIONS[node].arity
+            arity = function_named(node).arity
             results[-arity:] = [function(node, *results[-arity:])]
         elif isinstance(node, dict):
             results.append(variable(*variable_parts(node)))
@@ -64,6 +65,12 @@ def rebuilt(
     return fold(tree, constant, variable, function)
 
 
+def unfolded(function: Function, *children: Tree) -> Tree:
+    """Write out a function that a formula defines. The result shares the children, and copies none."""
+    assert function.body is not None
+    return interpret(function.body, {"a": children[0], "b": children[-1]}, float, lambda *node: list(node))
+
+
 def tree_size(tree: Tree) -> int:
     return sum(1 for _ in subtrees(tree))
 
@@ -80,6 +87,17 @@ def tree_inputs(tree: Tree) -> tuple[str, ...]:
 
 def tree_functions(tree: Tree) -> set[str]:
     return {node[0] for node in subtrees(tree) if isinstance(node, list)}
+
+
+def built_in_functions(tree: Tree) -> set[str]:
+    """Return the functions that a tree comes to, once those that formulas define are written out."""
+    functions = {name: function_named(name) for name in tree_functions(tree)}
+    return set().union(
+        *(
+            {name} if each.body is None else tree_functions(unfolded(each, 1.0))
+            for name, each in functions.items()
+        )
+    )
 
 
 def tree_numbers(tree: Tree) -> list[float]:
@@ -114,10 +132,10 @@ def check_tree(tree: Any, inputs: Collection[str] | None = None) -> Tree:
 
 
 def _check_function(node: list[Any]) -> None:
-    if not node or not isinstance(node[0], str) or node[0] not in FUNCTIONS:
+    if not node or not isinstance(node[0], str) or not is_function(node[0]):
         found = f", not {node[0][:40]!r}" if node and isinstance(node[0], str) else ""
         raise InputError(f"A function node starts with one of {', '.join(FUNCTIONS)}{found}.", "tree")
-    arity = FUNCTIONS[node[0]].arity
+    arity = function_named(node[0]).arity
     if len(node) - 1 != arity:
         raise InputError(f"{node[0]} takes {arity} argument(s), not {len(node) - 1}.", "tree")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import platform
 import re
 import threading
 import time
@@ -13,8 +14,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from llvmlite import binding
 from numba import types
-from numba.core import caching, event
+from numba.core import caching, codegen, event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,8 +70,17 @@ def _sources(module: Path) -> frozenset[Path]:
     return frozenset([module]).union(*(_sources(module.with_stem(name)) for name in names))
 
 
+def _target() -> str:
+    """Name what code is compiled for. A lab's machines share a home folder, and must not share an index."""
+    name = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    features = (
+        codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+    )
+    return f"{platform.machine()}-{name}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
+
+
 CACHE_FOLDER = Path(
-    numba.config.CACHE_DIR or platformdirs.user_cache_dir("evoscope"), f"numba{numba.__version__}"
+    numba.config.CACHE_DIR or platformdirs.user_cache_dir("evoscope"), f"numba{numba.__version__}-{_target()}"
 )
 
 
@@ -91,6 +102,11 @@ class _FolderCacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class _FolderCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _FolderCacheImpl
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # On a full disk the kernel still runs, and the next process compiles it again.
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 class _CompileTimer(threading.local, event.Listener):  # type: ignore[misc]

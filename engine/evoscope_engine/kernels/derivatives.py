@@ -7,9 +7,19 @@ Where a model has no free scale and offset, the ones are zeros and the other ter
 
 from typing import NamedTuple, TypeAlias
 
-from evoscope_engine.kernels import forest as symbols
+from evoscope_engine.kernels import recipes
 from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner
-from evoscope_engine.kernels.forest import ADD, CONSTANT, DIV, FIRST_VARIABLE, MUL, PROTECTED_DIV, SUB, Forest
+from evoscope_engine.kernels.forest import (
+    ADD,
+    CONSTANT,
+    DIV,
+    FIRST_VARIABLE,
+    MUL,
+    NEG,
+    SUB,
+    Forest,
+    is_defined,
+)
 from evoscope_engine.kernels.program import BLOCK, LEFT, ONES, OPERATION, OUTPUT, RIGHT, TARGET
 from evoscope_engine.kernels.terms import ABOVE_TERMS, GOVERNED, SCALABLE, SIGN, TERM, first_child
 
@@ -18,8 +28,8 @@ Operand: TypeAlias = tuple[float, float]
 
 # Rows of `Tape.operands`.
 VALUE, SLOPE, COLUMN = range(3)
-# The most instructions that one node takes, with its derivative.
-STEPS_PER_NODE = 5
+# The most instructions that one built-in function takes, with its derivatives.
+STEPS_PER_NODE = 12
 # Instruction 0 is never run: it holds the number of instructions and the next free offset.
 START = 1
 
@@ -38,7 +48,11 @@ def _emit(code: SmallInts, weights: Floats, operation: int, a: Operand, b: Opera
         return a[0], a[1] * b[1] if operation == MUL else a[1] / b[1]
     if operation == MUL and a[0] == ONES:
         return b[0], a[1] * b[1]
+    if operation == NEG:
+        return a[0], -a[1]
     at, target = code[0, OPERATION], code[0, TARGET]
+    if at + 1 >= code.shape[0]:
+        raise IndexError("The tape is too short for this tree.")
     code[0, OPERATION], code[0, TARGET] = at + 1, target + BLOCK
     code[at, OPERATION] = ADD if operation == SUB else operation
     code[at, TARGET], code[at, LEFT], code[at, RIGHT] = target, int(a[0]), int(b[0])
@@ -57,27 +71,31 @@ def _put(operands: Floats, row: int, index: int, operand: Operand) -> None:
 
 
 @inner
-def _chain(
-    code: SmallInts, weights: Floats, symbol: int, slope: Operand, a: Operand, out: Operand
+def _follow(
+    code: SmallInts,
+    weights: Floats,
+    rows: tuple[int, int],
+    a: Operand,
+    b: Operand,
+    out: Operand,
+    slope: Operand,
 ) -> Operand:
-    """Return `slope` times the derivative of the unary function that made `out` from `a`."""
-    operation, factor = MUL, out
-    if symbol == symbols.LOG or symbol == symbols.PROTECTED_LOG:
-        operation, factor = DIV, a
-    elif symbol == symbols.SQUARE:
-        factor = a[0], 2 * a[1]
-    elif symbol == symbols.SQRT:
-        # Protected, because an input that is zero in some rows would make the derivative 0/0 there.
-        operation, factor = PROTECTED_DIV, (out[0], 2.0)
-    elif symbol == symbols.ABS:
-        factor = _emit(code, weights, PROTECTED_DIV, a, out)
-    elif symbol == symbols.TANH:
-        factor = _emit(code, weights, SUB, (float(ONES), 1.0), _emit(code, weights, MUL, out, out))
-    elif symbol == symbols.SIN:
-        factor = _emit(code, weights, symbols.COS, a, a)
-    elif symbol == symbols.COS:
-        factor = _emit(code, weights, symbols.SIN, (a[0], -a[1]), a)
-    return _emit(code, weights, operation, slope, factor)
+    """Emit a recipe's steps, and return its result."""
+    recipe, registers = recipes.table()[rows[0] : rows[1]], recipes.registers()
+    for place, operand in ((recipes.A, a), (recipes.B, b), (recipes.Y, out), (recipes.S, slope)):
+        registers[place, 0], registers[place, 1] = operand
+    for step in range(recipe.shape[0]):
+        operation, left, right = recipes.step_of(recipe, step)
+        result = (float(ONES), recipe[step, recipes.NUMBER])
+        if operation != CONSTANT:
+            first, second = (
+                (registers[left, 0], registers[left, 1]),
+                (registers[right, 0], registers[right, 1]),
+            )
+            result = _emit(code, weights, operation, first, second)
+        registers[recipes.ARGUMENTS + step, 0], registers[recipes.ARGUMENTS + step, 1] = result
+    last = recipes.ARGUMENTS + recipe.shape[0] - 1
+    return registers[last, 0], registers[last, 1]
 
 
 @inner
@@ -101,7 +119,12 @@ def record_terms(tree: Forest, root: int, shape: Ints, tape: Tape, scaled: bool)
             value = (float((slot + 1) * BLOCK), tree.values[node])
         elif symbol < CONSTANT:
             left, right = _get(operands, VALUE, first_child(tree, node)), _get(operands, VALUE, node - 1)
-            value = _emit(code, weights, symbol, left, right)
+            if is_defined(symbol):
+                value = _follow(
+                    code, weights, recipes.recipe_of(symbol, recipes.VALUE), left, right, left, left
+                )
+            else:
+                value = _emit(code, weights, symbol, left, right)
         _put(operands, VALUE, node, value)
         if shape[TERM, node] == node:
             signed = (value[0], value[1] * shape[SIGN, node])
@@ -140,18 +163,9 @@ def record_slopes(tree: Forest, root: int, shape: Ints, tape: Tape, count: int) 
         for child in range(left, right + 1, max(right - left, 1)):
             if tree.symbols[child] >= CONSTANT and shape[GOVERNED, child]:
                 continue
-            a, b, inherited = _get(operands, VALUE, left), _get(operands, VALUE, right), slope
-            if left == right:
-                inherited = _chain(code, weights, symbol, slope, a, out)
-            elif symbol == MUL:
-                inherited = _emit(code, weights, MUL, slope, b if child == left else a)
-            elif symbol == DIV or symbol == PROTECTED_DIV:
-                if child == right:
-                    inherited = _emit(code, weights, MUL, slope, (out[0], -out[1]))
-                inherited = _emit(code, weights, symbol, inherited, b)
-            elif symbol == SUB and child == right:
-                inherited = (slope[0], -slope[1])
-            _put(operands, SLOPE, child, inherited)
+            a, b = _get(operands, VALUE, left), _get(operands, VALUE, right)
+            recipe = recipes.recipe_of(symbol, recipes.SLOPE_BY_A if child == left else recipes.SLOPE_BY_B)
+            _put(operands, SLOPE, child, _follow(code, weights, recipe, a, b, out, slope))
     return count
 
 

@@ -8,15 +8,22 @@ from numba.extending import intrinsic
 
 from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
 
+# Room for the functions that formulas define, of each arity. A process numbers them as it meets them.
+SPARE_SYMBOLS = 256
 # Commutative functions come first, then the other binary ones, then unary ones, then the leaves.
 SYMBOL_NAMES = (
-    *("add", "mul", "sub", "div", "protected_div", "pow"),
+    *("add", "mul", "sub", "div", "protected_div", "pow", "aq", "min", "max"),
+    *[""] * SPARE_SYMBOLS,
     *("exp", "log", "protected_log", "sin", "cos", "tanh", "sqrt", "square", "abs"),
+    *("neg", "inv", "tan", "asin", "acos", "atan"),
+    *[""] * SPARE_SYMBOLS,
     "constant",
 )
-ADD, MUL, SUB, DIV, PROTECTED_DIV, POW = range(6)
-EXP, LOG, PROTECTED_LOG, SIN, COS, TANH, SQRT, SQUARE, ABS, CONSTANT = range(6, len(SYMBOL_NAMES))
-FIRST_UNARY = EXP
+ADD, MUL, SUB, DIV, PROTECTED_DIV, POW, AQ, MIN, MAX, FIRST_DEFINED_BINARY = range(10)
+FIRST_UNARY = FIRST_DEFINED_BINARY + SPARE_SYMBOLS
+EXP, LOG, PROTECTED_LOG, SIN, COS, TANH, SQRT, SQUARE, ABS = range(FIRST_UNARY, FIRST_UNARY + 9)
+NEG, INV, TAN, ASIN, ACOS, ATAN, FIRST_DEFINED_UNARY = range(ABS + 1, ABS + 8)
+CONSTANT = FIRST_DEFINED_UNARY + SPARE_SYMBOLS
 # Input i has the symbol FIRST_VARIABLE + i.
 FIRST_VARIABLE = CONSTANT + 1
 
@@ -37,6 +44,14 @@ class Forest(NamedTuple):
 @inner
 def arity(symbol: int) -> int:
     return int(symbol < FIRST_UNARY) + int(symbol < CONSTANT)
+
+
+@inlined
+def is_defined(symbol: int) -> bool:
+    """Say whether a formula defines this function, so that it has no opcode of its own."""
+    return ((symbol >= FIRST_DEFINED_BINARY) & (symbol < FIRST_UNARY)) | (
+        (symbol >= FIRST_DEFINED_UNARY) & (symbol < CONSTANT)
+    )
 
 
 @kernel
@@ -121,6 +136,19 @@ def greatest_height(forest: Forest) -> int:
     for tree in range(1, forest.starts.size):
         greatest = max(greatest, height_of(forest, forest.starts[tree] - 1, heights))
     return greatest
+
+
+@kernel
+def measure_subtrees(symbols: SmallInts, sizes: SmallInts) -> bool:
+    """Fill in the sizes that follow from the symbols, and say whether each function has its children."""
+    for node in range(symbols.size):
+        size = 1
+        for _ in range(arity(symbols[node])):
+            if size > node:
+                return False
+            size += sizes[node - size]
+        sizes[node] = size
+    return True
 
 
 @kernel

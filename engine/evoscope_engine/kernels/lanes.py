@@ -1,8 +1,9 @@
 """Explicit SIMD for kernels: a value of `WIDTH` float64 lanes, with the usual operators.
 
 LLVM maps the lanes onto whatever registers the processor has. Unlike loops left to its vectoriser, these
-need no alias checks or remainder loops, and round the same way wherever they are inlined. A scalar beside
-lanes stands for that number in every lane. The functions below exist only inside compiled code.
+need no alias checks or remainder loops, and round the same way on every processor: each operation is one that
+IEEE 754 defines to the last bit. A scalar beside lanes stands for that number in every lane. The functions
+below exist only inside compiled code.
 """
 
 import functools
@@ -136,18 +137,19 @@ for _comparer, _sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.eq, "
 broadcast = _lanewise(lambda _, lanes: lanes)
 where = _lanewise(ir.IRBuilder.select)
 in_all_lanes = _lanewise(_all_true, types.boolean)
-# a·b + c, rounded once where the processor can.
-multiply_add = _lanewise(_llvm("fmuladd"))
+both = _lanewise(ir.IRBuilder.and_, _TRUTHS)
+either = _lanewise(ir.IRBuilder.or_, _TRUTHS)
+first_lane = _lanewise(
+    lambda builder, lanes: builder.extract_element(lanes, ir.IntType(32)(0)), types.float64
+)
+# a·b + c, rounded once. A processor without the instruction gets the same result from its C library.
+multiply_add = _lanewise(_llvm("fma"))
 # Both give their second argument if either is NaN.
 larger = _lanewise(_larger)
 smaller = _lanewise(_smaller)
 nearest_integer = _lanewise(_llvm("rint"))
 square_root = _lanewise(_llvm("sqrt"))
 with_sign_of = _lanewise(_llvm("copysign"))
-# These call the C library once per lane.
-library_sin = _lanewise(_llvm("sin"))
-library_cos = _lanewise(_llvm("cos"))
-library_pow = _lanewise(_llvm("pow"))
 # Integer operations on the bits; the shifts move them by the 52 places of the mantissa.
 bits_plus = _lanewise(_on_bits("add"))
 bits_minus = _lanewise(_on_bits("sub"))
@@ -170,6 +172,22 @@ def load(_: Any, array: Any, offset: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=8)
 
     return _NUMBERS(array, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def by_exponent(_: Any, table: Any, lanes: Any) -> Any:
+    """Look each positive lane up in a table of 2,048 numbers, by its biased binary exponent."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(table)(context, builder, args[0]).data
+        places = builder.lshr(builder.bitcast(args[1], _BITS), _BITS([52] * WIDTH))
+        found = _DOUBLES(None)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            entry = builder.load(builder.gep(data, [builder.extract_element(places, lane)]))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return _NUMBERS(table, lanes), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -8,25 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoscope_engine.kernels import elementary
 from evoscope_engine.kernels import forest as symbols
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE
 from evoscope_engine.kernels.graph import Graph
-from evoscope_engine.kernels.lanes import (
-    WIDTH,
-    Lanes,
-    broadcast,
-    library_pow,
-    load,
-    square_root,
-    store,
-    where,
-)
+from evoscope_engine.kernels.lanes import WIDTH, broadcast, load, store
+from evoscope_engine.kernels.opcodes import run_opcode
 
 # Fixed, because sums over rows are rounded block by block.
 BLOCK = 256
-NEAR_ZERO = 1e-9
 ONES = 0
 
 # Columns of an instruction. OUTPUT hands its left operand to the caller, as the output numbered TARGET.
@@ -43,25 +33,6 @@ class Program(NamedTuple):
     output_count: int
 
 
-@inlined
-def _apply(operation: int, a: Lanes, b: Lanes) -> Lanes:
-    if operation == symbols.PROTECTED_DIV:
-        return where(abs(b) < NEAR_ZERO, 1.0, a / b)
-    if operation == symbols.PROTECTED_LOG:
-        return where(abs(a) < NEAR_ZERO, 0.0, elementary.log(abs(a)))
-    if operation == symbols.SQRT:
-        return square_root(a)
-    if operation == symbols.SQUARE:
-        return a * a
-    if operation == symbols.ABS:
-        return abs(a)
-    if operation == symbols.TANH:
-        return elementary.tanh(a)
-    if operation == symbols.POW:
-        return library_pow(a, b)
-    return elementary.sine(a, operation == symbols.COS)
-
-
 @inner
 def run_to_output(code: SmallInts, weights: Floats, position: int, work: Floats, rows: int) -> int:
     """Execute from `position` up to the next OUTPUT instruction, and return where that is."""
@@ -69,7 +40,7 @@ def run_to_output(code: SmallInts, weights: Floats, position: int, work: Floats,
         at = np.uint64(position)
         operation, out, a, b = code[at, OPERATION], code[at, TARGET], code[at, LEFT], code[at, RIGHT]
         u, v = broadcast(weights[at, 0]), broadcast(weights[at, 1])
-        # The commonest functions have loops of their own, so that nothing is decided within a block.
+        # The commonest functions are here, where they cost no call.
         if operation == symbols.ADD:
             for row in range(0, rows, WIDTH):
                 store(work, out + row, u * load(work, a + row) + v * load(work, b + row))
@@ -81,15 +52,8 @@ def run_to_output(code: SmallInts, weights: Floats, position: int, work: Floats,
                 store(work, out + row, (u * load(work, a + row)) / (v * load(work, b + row)))
         elif operation == OUTPUT:
             return position
-        elif operation == symbols.EXP:
-            for row in range(0, rows, WIDTH):
-                store(work, out + row, elementary.exp(u * load(work, a + row)))
-        elif operation == symbols.LOG:
-            for row in range(0, rows, WIDTH):
-                store(work, out + row, elementary.log(u * load(work, a + row)))
         else:
-            for row in range(0, rows, WIDTH):
-                store(work, out + row, _apply(operation, u * load(work, a + row), v * load(work, b + row)))
+            run_opcode(operation, work, out, a, b, weights[at, 0], weights[at, 1], rows)
         position += 1
 
 
@@ -150,7 +114,10 @@ def _release(vertex: int, place: int, reserved: int, readers: SmallInts, free: S
 
 @kernel
 def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
-    """Write the code that computes the vertices `roots`. Subtrees without a variable are computed here."""
+    """Write the code that computes the vertices `roots`. Subtrees without a variable are computed here.
+
+    Functions that formulas define must have been expanded.
+    """
     count = graph.symbols.size
     readers, output_of = np.empty(count, np.int32), np.empty(count, np.int32)
     _count_readers(graph, roots, readers, output_of)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from evoscope_engine.kernels import scalars
 from evoscope_engine.kernels.compiler import inlined, inner
 
 Stream: TypeAlias = NDArray[np.uint64]
@@ -53,4 +54,4 @@ def normal(stream: Stream, mean: float, deviation: float) -> float:
         x, y = 2 * uniform(stream) - 1, 2 * uniform(stream) - 1
         radius = x * x + y * y
         if 0 < radius < 1:
-            return mean + deviation * x * math.sqrt(-2 * math.log(radius) / radius)
+            return mean + deviation * x * math.sqrt(-2 * scalars.log(radius) / radius)

@@ -15,6 +15,7 @@ from evoscope_engine.kernels.forest import Forest
 from evoscope_engine.kernels.graph import Graph, intern
 from evoscope_engine.kernels.lanes import WIDTH
 from evoscope_engine.kernels.program import BLOCK, Program, compile_graph
+from evoscope_engine.kernels.recipes import expanded
 
 # Rows between two chances to interrupt; a multiple of BLOCK.
 ROWS_PER_CALL = 32_768
@@ -83,7 +84,8 @@ class Evaluator:
         return self.table(program, unchanged, 0, self.rows, np.float64)[program.outputs]
 
     def compile(self, graph: Graph, roots: Ints) -> Program:
-        return compile_graph(graph, roots, self.inputs)
+        plain = expanded(graph._replace(roots=roots))
+        return compile_graph(plain, plain.roots, self.inputs)
 
     def table(self, program: Program, affine: Floats, begin: int, end: int, dtype: type) -> NDArray[Any]:
         """Return (output - affine[:, 0]) · affine[:, 1] on rows begin to end - 1, one row per output."""

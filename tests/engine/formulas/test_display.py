@@ -55,7 +55,7 @@ def test_the_layout_says_what_the_tree_does(width, monkeypatch):
         name=str,
         subscript="{}{}",
         number="{}",
-        function="{}",
+        function=str,
         fraction="(({})/({}))",
         power="{}^({})",
         root="sqrt({})",

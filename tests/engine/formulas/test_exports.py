@@ -30,6 +30,9 @@ FORMULAS = [
     "1e-6*(a*b + 1.2345678901234567e-9)",
     "1e25*a*b",
     "exp(0.3*(t - 1.7e9)) + 0.7*(t - 1700000000.5)",
+    "asin(a)*acos(b) + tan(a/2) - log10(b + 2)",
+    "atan(1/a) + aq(b, 1/a) + inv(2 + inv(b)) + min(1/a, 2)*max(log(abs(b)), neg(a))",
+    "min(sqrt(a), b) + max(b, sqrt(-b)) - neg(a - b)",
     "a + log(-1)",
     "2.5",
 ]

@@ -81,7 +81,7 @@ def test_bounds_enclose_every_value():
         tree = random_tree(random, 4)
         low, high = np.sort(random.normal(0, 2, (2, 2, 30)).round(1), axis=0)
         inside = np.clip(low + (high - low) * random.uniform(-0.2, 1.2, (20, 2, 30)), low, high)
-        values = np.array([evaluate_tree(tree, {"a": a, "b": b}) for a, b in inside[:5]])
+        values = np.array([evaluate_tree(tree, {"a": a, "b": b}, portable=True) for a, b in inside[:5]])
         least, most = tree_bounds(tree, {"a": (low[0], high[0]), "b": (low[1], high[1])})
         slack = 1e-14 * np.abs(values)
 

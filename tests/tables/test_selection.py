@@ -20,7 +20,8 @@ def test_default_inputs_and_notes():
         "“id” is not an input: it is an identifier.",
         "“who” is not an input: it holds text.",
         "“flat” is not an input: it is constant.",
-        "Left out 1 of 21 rows for missing cells.",
+        "Left out 1 of 21 rows while searching, for missing cells. It counts in fitting and scoring any "
+        "formula that does without the missing input.",
         "“load” is missing on line 4.",
     ]
 

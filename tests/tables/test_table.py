@@ -9,7 +9,14 @@ TABLE = read_table(b"Title\n\nwho,a\nAnn,1\nBo,\nCy,3\nDi,3\nEd,4\n", "t.csv")
 
 def test_summary():
     summary = TABLE.summary()
-    assert summary["options"] == {"header_row": 3, "sheet": None, "decimal": ".", "separator": ","}
+    assert summary["options"] == {
+        "header_row": 3,
+        "sheet": None,
+        "decimal": ".",
+        "separator": ",",
+        "missing": [],
+        "keep_summaries": False,
+    }
     assert summary["first_lines"][:2] == [{"line": 1, "text": "Title"}, {"line": 3, "text": "who,a"}]
     assert summary["first_rows"][:2] == [["Ann", 1], ["Bo", None]]
     who, a = summary["columns"]
@@ -29,4 +36,4 @@ def test_damaged_and_newer_stored_forms_are_refused():
     with pytest.raises(InputError, match="damaged"):
         Table.from_bytes(TABLE.to_bytes()[:-1])
     with pytest.raises(InputError, match="newer"):
-        Table.from_bytes(TABLE.to_bytes().replace(b'"version": 1', b'"version": 99'))
+        Table.from_bytes(TABLE.to_bytes().replace(b'"version": 2', b'"version": 99'))

@@ -10,13 +10,17 @@ from evoscope.tables.source import LISTED_PLACES, Row, Source, places, quoted_ro
 from evoscope_engine.errors import InputError
 
 _TOTAL = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totale?|somme|σ)(?: ?\(.*\))?:?")
-# These can also be a person or a category, so they count only where no name would stand.
 _STATISTIC = re.compile(
     r"(?:average|avg|mean|mittelwert|median|min|max|minimum|maximum|count|sd|std|std?\.? ?dev)\.?:?"
 )
-_TELLING_LABEL = re.compile(rf"(?:#|%|//).*|\s*(?:{_TOTAL.pattern}|{_STATISTIC.pattern})\s*", re.IGNORECASE)
+# Spreadsheets label their subtotals "North Total".
+_SUMMARY = re.compile(rf"(?:.+ (?=total$))?({_TOTAL.pattern}|{_STATISTIC.pattern})")
+_TELLING_LABEL = re.compile(rf"(?:#|%|//).*|\s*{_SUMMARY.pattern}\s*", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[*†‡¹²³]|\w+ ?: \S")
 _VALUE_START = re.compile(r"\s*[-+−$€]?[.,]?\d")
 _MISFIT = "as the number of cells differs from that of the columns"
+SUMMARY = "as totals or statistics"
+_TEXT = "as text without numbers"
 _MAX_MISFIT_SHARE = 0.1
 
 
@@ -28,11 +32,18 @@ class _Remark:
 
 
 class Body:
-    """Iterates over the rows of data, each as wide as the header, and remembers what it passed over."""
+    """Iterates over the rows of data, each as wide as the header, and remembers what it passed over.
 
-    def __init__(self, source: Source, layout: Layout) -> None:
+    `labels` has the word of each line that is labelled like a summary, for its values to confirm.
+    """
+
+    def __init__(self, source: Source, layout: Layout, keep_summaries: bool = False) -> None:
+        self.labels: dict[int, str] = {}
+        self.end_line: int | None = None
         self._source = source
         self._layout = layout
+        self._keep_summaries = keep_summaries
+        self._summary_line = -1
         self._aside: dict[str, _Remark] = {}
         self._padded: list[int] = []
         self._stop: list[str] = []
@@ -43,48 +54,49 @@ class Body:
         needed = min(2, len(layout.valued))
         rows = 0
         previous = layout.header_line
-        statistics: list[Row] = []
-        categories = False
+        footnotes: list[Row] = []
         for line, cells in self._source.rows():
             if line < layout.first_line:
                 if line != layout.header_line:
-                    self._set_aside((line, cells), "above the table")
+                    self.set_aside((line, cells), "above the table")
                 continue
-            plain = _is_plain(cells, needed)
+            plain = _is_plain(cells, needed) and line != self._summary_line + 1
             if not plain:
                 if rows and line > previous + 1 and layout.starts_another_table(cells):
                     self._stop = [
                         f"Stopped at {self._source.unit} {line} ({quoted_row(cells)}), where another table "
                         "starts. Choose it as the header row to read that one."
                     ]
+                    self.end_line = line
                     break
-                if reason := self._objection(cells, started=rows > 0):
-                    self._set_aside((line, cells), reason)
+                if reason := self._objection(line, cells, started=rows > 0):
+                    self.set_aside((line, cells), reason)
                     continue
+                if summary := _SUMMARY.fullmatch(_label(cells)[1]):
+                    self.labels[line] = summary[1]
             if len(cells) != width:
                 # Between blanks, nothing shows which cell of a short row is the missing one.
                 if extent(cells) > width or self._source.separator == " ":
-                    self._set_aside((line, cells), _MISFIT)
+                    self.set_aside((line, cells), _MISFIT)
                     continue
                 if len(cells) <= max(layout.valued, default=0):
                     self._padded.append(line)
                 cells = [*cells[:width], *[""] * (width - len(cells))]
-            # "Mean" is a statistic at the end of the table, but a category once data has followed it.
-            if not plain and not categories and _STATISTIC.fullmatch(_label(cells)[1]):
-                if rows:
-                    statistics.append((line, cells))
-                    continue
-                categories = True
-            if statistics:
-                yield from statistics
-                statistics, categories = [], True
+            # Text alone is a footnote at the end of the table, but a row with gaps once data has followed it.
+            if not plain and rows and self._is_footnote(cells):
+                footnotes.append((line, cells))
+                continue
+            if footnotes:
+                yield from footnotes
+                footnotes = []
             yield line, cells
             rows += 1
             previous = line
-        yield from self._closing(statistics)
+        for row in footnotes:
+            self.set_aside(row, _TEXT)
         self._check_misfits(rows)
 
-    def _set_aside(self, row: Row, reason: str) -> None:
+    def set_aside(self, row: Row, reason: str) -> None:
         if reason not in self._aside:
             self._aside[reason] = _Remark(quoted_row(row[1]))
         remark = self._aside[reason]
@@ -99,20 +111,24 @@ class Body:
             f"{remark.example}{', …' if remark.count > 1 else '.'}"
             for reason, remark in self._aside.items()
         ]
-        if self._padded:
-            where = places(unit, self._padded, len(self._padded))
+        aside = {line for remark in self._aside.values() for line in remark.lines}
+        if padded := [line for line in self._padded if line not in aside]:
+            where = places(unit, padded, len(padded))
             notes.append(f"There are too few cells on {where}; the last columns count as missing there.")
         return notes + self._stop
 
-    def _objection(self, cells: Sequence[Cell], started: bool) -> str | None:
+    def _objection(self, line: int, cells: Sequence[Cell], started: bool) -> str | None:
         """Return why this row is not data, if it is not."""
         valued, width = self._layout.valued, len(self._layout.header)
         values, words = tally(cells, valued)
         if is_comment(cells) and (0 in valued or len(cells) != width or (valued and not values)):
             return "as a comment"
         position, label = _label(cells)
-        if values and (_TOTAL.fullmatch(label) or (position in valued and _STATISTIC.fullmatch(label))):
-            return "as totals or statistics"
+        # Where a number belongs, no such word can be a name; nor can the label of the next line.
+        labelled = _SUMMARY.fullmatch(label) or (label and line == self._summary_line + 1)
+        if values and labelled and position in valued and not self._keep_summaries:
+            self._summary_line = line
+            return SUMMARY
         if valued and not values:
             # Beside text, a word in the only column of values is a flaw in an ordinary row.
             ordinary = len(valued) == 1 and position not in valued and words and not is_units(cells)
@@ -122,16 +138,18 @@ class Body:
                 if words or all(sort_of(cell) == "missing" for cell in cells):
                     return "as units or labels"
             elif (words and width > 1) or (len(cells) == 1 < width and label):
-                return "as text without numbers"
+                return _TEXT
         return None
 
-    def _closing(self, statistics: list[Row]) -> Iterator[Row]:
-        for row in statistics:
-            # A table of people may well end with Max.
-            if len(statistics) == 1 and _label(row[1])[1] in ("max", "min", "sd"):
-                yield row
-            else:
-                self._set_aside(row, "as totals or statistics")
+    def _is_footnote(self, cells: Sequence[Cell]) -> bool:
+        valued = self._layout.valued
+        values, words = tally(cells, valued)
+        position, label = _label(cells)
+        if not label or position in valued or not valued:
+            return False
+        if _FOOTNOTE.match(label):
+            return values < len(valued)
+        return not values and not words and sum(bool(cell_text(cell)) for cell in cells) == 1
 
     def _check_misfits(self, rows: int) -> None:
         remark = self._aside.get(_MISFIT)

@@ -2,44 +2,55 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoscope.base.wording import counted
 from evoscope.tables.cells import OTHER_MARK, Cell, cell_text, parse_number, shortened, sort_of
 from evoscope.tables.decimal_mark import Evidence
+from evoscope.tables.levels import LevelReader
 from evoscope.tables.options import Mark
 from evoscope.tables.source import LISTED_PLACES, listed
-from evoscope.tables.table import Column, Kind
+from evoscope.tables.summaries import CLOSING_ROWS
+from evoscope.tables.table import NUMERIC_KINDS, Column, Kind
+from evoscope.tables.vocabulary import COUNTER_NAME, ID_NAME, names_quantity
 from evoscope_engine.primitives.functions import Values
 
 # A column is one of numbers when at least this share of its filled cells are.
 _NUMBER_SHARE = 0.75
-_ID_NAME = re.compile(r"(?:.*[ _.-])?(?i:id)|.*[a-z]I[dD]|(?i:id[ _].*)")
-_COUNTER_NAME = re.compile(
-    r"|#|unnamed: \d+|(?:.*[ _.-])?(?:index|idx|no|nr|number)\.?|row|rownames|obs|observation|record|sample"
-    r"|run|trial|case",
-    re.IGNORECASE,
-)
 _DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datum)(?:[ _].*|time)?", re.IGNORECASE)
 # Spreadsheets count days from 1900; these are the years 1954 to 2091.
 _SERIAL_DAYS = (20_000, 70_000)
 _USUAL_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "?", "-", "NULL", "null"}
 _ZERO_PADDED = re.compile(r"^0\d{4,}$", re.MULTILINE)
+_FEWEST_COUNTED_ROWS = 5
+
+
+class _Sort(IntEnum):
+    number = 0
+    missing = 1
+    word = 2
+    date = 3
+    # A number that is infinite, or written with the other decimal mark.
+    unusable = 4
 
 
 class ColumnReader:
+    """Takes all its cells through `add`; only then can it be asked about them."""
+
     def __init__(self, mark: Mark) -> None:
         self.evidence = Evidence()
         self._mark = mark
-        self._batches: list[Values] = []
-        self._sorts: Counter[str] = Counter()
-        self._blank_lines: list[int] = []
-        self._flaws: list[tuple[int, str]] = []
+        self._value_batches: list[Values] = []
+        self._sort_batches: list[NDArray[np.int8]] = []
+        self._levels = LevelReader()
+        self._flaws: dict[int, str] = {}
         self._zero_padded = self._percent = False
 
     def add(self, lines: Sequence[int], cells: Sequence[Cell]) -> None:
@@ -53,48 +64,77 @@ class ColumnReader:
             values = np.array([numbers[cell] for cell in cells], dtype=np.float64)
         gaps = np.flatnonzero(~np.isfinite(values))
         values[gaps] = np.nan
-        self._batches.append(values)
-        self._sorts["number"] += len(cells) - len(gaps)
-        self._count_gaps([(lines[index], cells[index]) for index in gaps.tolist()])
+        sorts = np.zeros(len(cells), np.int8)
+        sorts[gaps] = self._gap_sorts([(lines[index], cells[index]) for index in gaps.tolist()])
+        self._value_batches.append(values)
+        self._sort_batches.append(sorts)
+        self._levels.add(cells)
+
+    @cached_property
+    def values(self) -> Values:
+        values = np.concatenate(self._value_batches)
+        self._value_batches.clear()
+        return values
+
+    @cached_property
+    def _sorts(self) -> NDArray[np.int8]:
+        return np.concatenate(self._sort_batches)
 
     @property
     def is_empty(self) -> bool:
-        return self._sorts.total() == self._sorts["missing"]
+        return bool((self._sorts == _Sort.missing).all())
 
     @property
     def mostly_numbers(self) -> bool:
         """Whether it holds numbers under one decimal mark or the other."""
-        return self._sorts["number"] + self._sorts["unusable"] > self._sorts["word"] + self._sorts["date"]
+        numbers, _, words, dates, unusable = np.bincount(self._sorts, minlength=len(_Sort))
+        return bool(numbers + unusable > words + dates)
 
-    def finish(self, name: str, header: str | None, unit: str) -> tuple[Column, list[str]]:
-        """Return the column and notes on it. `header` is its cell of the header row, if the file has one."""
-        values = np.concatenate(self._batches)
-        self._batches.clear()
-        kind = self._kind(values, header)
-        flaws = self._sorts.total() - self._sorts["number"] - self._sorts["missing"]
-        examples = (f"“{text}” on {unit} {line}" for line, text in self._flaws)
+    def odd_rows(self) -> NDArray[np.bool_]:
+        """Mark the closing rows whose cell is unlike all before them, as a label or a blank among numbers."""
+        sorts = self._sorts
+        body = max(len(sorts) - CLOSING_ROWS, (len(sorts) + 1) // 2)
+        odd = ~np.isin(sorts, np.unique(sorts[:body]))
+        return odd if self.mostly_numbers else odd | self._levels.newcomers(body)
+
+    def finish(
+        self, name: str, header: str | None, unit: str, lines: NDArray[np.int32], kept: NDArray[np.bool_]
+    ) -> tuple[Column, list[str]]:
+        """Return the column of the `kept` rows, which are on `lines`, and notes on it.
+
+        `header` is its cell of the header row, if the file has one.
+        """
+        values, sorts = (self.values if kept.all() else self.values[kept]), self._sorts[kept]
+        kind = self._kind(values, sorts, header)
+        if kind == "text" and (category := self._levels.finish(kept)):
+            return with_gaps(name, "category", *category, lines=lines), []
+        flawed = lines[sorts > _Sort.missing]
+        quoted = [line for line in flawed[:LISTED_PLACES].tolist() if line in self._flaws]
+        examples = (f"“{self._flaws[line]}” on {unit} {line}" for line in quoted)
         notes = []
-        if kind in ("number", "identifier"):
-            missing_lines = sorted(self._blank_lines + [line for line, _ in self._flaws])[:LISTED_PLACES]
-            column = Column(name, kind, flaws + self._sorts["missing"], tuple(missing_lines), values)
-            if flaws:
-                notes.append(f"In “{name}”, what is no number counts as missing: {listed(examples, flaws)}.")
+        if kind in NUMERIC_KINDS:
+            if flawed.size:
+                notes.append(
+                    f"In “{name}”, what is no number counts as missing: {listed(examples, flawed.size)}."
+                )
             if self._percent:
                 notes.append(f"Percentages in “{name}” are read as fractions: 50% is 0.5.")
-            return column, notes
-        if kind == "text" and self._sorts["number"] + self._sorts["unusable"] >= self._sorts["word"]:
-            count = counted(flaws, "cell")
-            notes.append(f"“{name}” is text, with no number in {count}: {listed(examples, flaws)}.")
-        return Column.without_numbers(
-            name, kind, self._sorts["missing"], self._blank_lines, len(values)
-        ), notes
+            counts_rows = kind == "number" and bool(header) and not names_quantity(name) and _counts(values)
+            return with_gaps(name, kind, values, lines=lines, counts_rows=counts_rows), notes
+        numbers, blanks, words, _, unusable = np.bincount(sorts, minlength=len(_Sort)).tolist()
+        if kind == "text" and numbers + unusable >= words:
+            count = counted(flawed.size, "cell")
+            notes.append(f"“{name}” is text, with no number in {count}: {listed(examples, flawed.size)}.")
+        blank_lines = lines[sorts == _Sort.missing][:LISTED_PLACES].tolist()
+        return Column.without_numbers(name, kind, blanks, blank_lines, len(values)), notes
 
-    def _kind(self, values: Values, header: str | None) -> Kind:
-        if self.is_empty:
+    def _kind(self, values: Values, sorts: NDArray[np.int8], header: str | None) -> Kind:
+        numbers, blanks, _, dates, _ = np.bincount(sorts, minlength=len(_Sort))
+        filled = len(sorts) - blanks
+        if not filled:
             return "empty"
-        filled = self._sorts.total() - self._sorts["missing"]
-        if self._sorts["number"] < _NUMBER_SHARE * filled:
-            return "date" if 2 * self._sorts["date"] > filled else "text"
+        if numbers < _NUMBER_SHARE * filled:
+            return "date" if 2 * dates > filled else "text"
         known = values[~np.isnan(values)]
         if (
             _DATE_NAME.fullmatch(header or "")
@@ -103,12 +143,13 @@ class ColumnReader:
             return "date"
         if (known != np.floor(known)).any():
             return "number"
-        if self._zero_padded or _ID_NAME.fullmatch(header or ""):
+        if self._zero_padded or ID_NAME.fullmatch(header or ""):
             return "identifier"
-        if header is None or not _COUNTER_NAME.fullmatch(header) or known.size < 2:
+        if header is None or not COUNTER_NAME.fullmatch(header) or known.size < 2:
             return "number"
         # Rows may have been filtered or shuffled since they were numbered, but most neighbours are left.
-        steps = np.diff(np.sort(known))
+        with np.errstate(over="ignore"):
+            steps = np.diff(np.sort(known))
         return "identifier" if steps.min() > 0 and np.median(steps) <= 2 else "number"
 
     def _plain_numbers(self, cells: Sequence[Cell], joined: str) -> Values | None:
@@ -124,23 +165,42 @@ class ColumnReader:
             return np.array([math.nan if cell in _USUAL_GAPS else cell for cell in cells], dtype=np.float64)
         return None
 
-    def _count_gaps(self, gaps: list[tuple[int, Cell]]) -> None:
-        sorts = {cell: sort_of(cell) for cell in {cell for _, cell in gaps}}
+    def _gap_sorts(self, gaps: list[tuple[int, Cell]]) -> list[_Sort]:
+        sorts = {cell: _Sort[sort_of(cell)] or _Sort.unusable for cell in {cell for _, cell in gaps}}
         for line, cell in gaps:
-            sort = sorts[cell]
-            # A number here is infinite, or written with the other decimal mark.
-            self._sorts["unusable" if sort == "number" else sort] += 1
-            if sort == "missing":
-                if len(self._blank_lines) < LISTED_PLACES:
-                    self._blank_lines.append(line)
-            elif len(self._flaws) < LISTED_PLACES:
-                self._flaws.append((line, shortened(cell_text(cell), 30)))
+            # More than a note quotes, since some may be in rows that turn out to be summaries.
+            if len(self._flaws) == 10 * LISTED_PLACES:
+                break
+            if sorts[cell] != _Sort.missing:
+                self._flaws[line] = shortened(cell_text(cell), 30)
+        return [sorts[cell] for _, cell in gaps]
 
     def _number(self, cell: Cell) -> float:
         if not isinstance(cell, str):
             return cell
         number = parse_number(cell, self._mark)
         return math.nan if number is None else number
+
+
+def with_gaps(
+    name: str,
+    kind: Kind,
+    values: Values,
+    levels: tuple[str, ...] = (),
+    *,
+    lines: NDArray[np.int32],
+    counts_rows: bool = False,
+) -> Column:
+    gaps = lines[np.isnan(values)]
+    first = tuple(gaps[:LISTED_PLACES].tolist())
+    return Column(name, kind, len(gaps), first, values, levels, counts_rows=counts_rows)
+
+
+def _counts(values: Values) -> bool:
+    """Do these go up by one from row to row, but for a few rows that were deleted?"""
+    with np.errstate(over="ignore"):
+        steps = np.diff(values)
+    return len(values) >= _FEWEST_COUNTED_ROWS and bool((steps >= 1).all() and np.mean(steps == 1) >= 0.8)
 
 
 def _joined(cells: Sequence[Any]) -> str:

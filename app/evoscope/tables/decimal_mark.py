@@ -1,7 +1,7 @@
 """Deciding whether a file writes 1,234.5 or 1.234,5."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -46,12 +46,23 @@ class Evidence:
                     break
 
 
-def decide_mark(columns: Iterable[Evidence], source: Source, chosen: Mark | None) -> tuple[Mark, list[str]]:
-    """Return the file's decimal mark and notes on it, or ask for it where the file does not settle it."""
+def decide_mark(
+    columns: Mapping[int, Evidence], source: Source, chosen: Mark | None, deciding: Collection[int] | None
+) -> tuple[Mark, list[str]]:
+    """Return the file's decimal mark and notes on it, or ask for it where the file does not settle it.
+
+    If only the `deciding` columns matter, the others may settle a doubt but cannot raise one.
+    """
     sure: dict[Mark, Witness] = {}
     doubtful: dict[Mark, Witness] = {}
-    for evidence in columns:
-        sure, doubtful = evidence.sure | sure, evidence.doubtful | doubtful
+    others: dict[Mark, Witness] = {}
+    for index, evidence in columns.items():
+        if deciding is None or index in deciding:
+            sure, doubtful = evidence.sure | sure, evidence.doubtful | doubtful
+        else:
+            others = evidence.sure | others
+    if not sure and len(others) == 1:
+        sure = others
 
     def shown(witness: Witness) -> str:
         return f"“{witness[1]}” on {source.unit} {witness[0]}"

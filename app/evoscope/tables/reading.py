@@ -1,21 +1,27 @@
 """From the bytes of an uploaded file to a table."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoscope.tables import limits
-from evoscope.tables.body import Body
+from evoscope.tables.body import SUMMARY, Body
 from evoscope.tables.cells import Cell, cell_text, shortened
 from evoscope.tables.columns import ColumnReader
 from evoscope.tables.decimal_mark import decide_mark
 from evoscope.tables.layout import Layout, find_layout
+from evoscope.tables.missing_codes import find_codes, without_codes
 from evoscope.tables.names import column_names
-from evoscope.tables.options import Mark, ReadOptions
+from evoscope.tables.options import MAX_CODES, Mark, ReadOptions
 from evoscope.tables.source import HEAD_ROWS, PREVIEW_ROWS, Row, Source
+from evoscope.tables.summaries import closing_summaries, labelled_summaries, telling_columns
 from evoscope.tables.table import Column, Table
 from evoscope.tables.text_files import text_source
+from evoscope.tables.uncertainties import with_uncertainties
 from evoscope.tables.workbooks import is_workbook, workbook_source
 from evoscope_engine.errors import InputError
 
@@ -40,68 +46,103 @@ class _Pass:
     first_rows: list[Row]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A table, and where it is in its source: `places` has each column's position among a row's cells."""
+
+    table: Table
+    layout: Layout
+    places: list[int]
+    end_line: int | None
+
+
 def read_table(content: bytes, filename: str, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
     """Read a text table or a workbook. The content decides which: exports often have the wrong extension."""
+    with opened(content, filename, options) as source:
+        return read_source(source, options).table
+
+
+@contextmanager
+def opened(content: bytes, filename: str, options: ReadOptions) -> Iterator[Source]:
     limits.check_bytes(len(content), limits.MAX_BYTES, "The file has")
     if is_workbook(content):
+        if options.separator is not None:
+            raise InputError(f"“{filename}” is a workbook, so it has no separator.", "separator")
         with workbook_source(content, options.sheet) as source:
-            return _read(source, options)
+            yield source
+        return
     for signature, form in _OTHER_FORMATS.items():
         if content.startswith(signature):
             raise InputError(f"“{filename}” is binary: it is {form}. Upload CSV, xlsx, xls or ods.", "file")
-    return _read(text_source(content, options.separator), options)
+    if options.sheet is not None:
+        raise InputError(f"“{filename}” is no workbook, so it has no sheets.", "sheet")
+    yield text_source(content, options.separator)
 
 
-def _read(source: Source, options: ReadOptions) -> Table:
+def read_source(source: Source, options: ReadOptions, deciding: Collection[int] | None = None) -> Reading:
+    """`deciding` are the positions of the columns that settle the decimal mark: by default, all."""
     layout = find_layout(source, options.header_row)
     limits.check_shape(source.height, len(layout.header), limits.SPARE_ROWS)
-    guess = options.decimal or _likely_mark(source, layout)
-    done = _read_rows(source, layout, guess)
+    guess = options.decimal or _likely_mark(source, layout, options)
+    done = _read_rows(source, layout, options, guess)
     if not done.lines:
         raise InputError("The file has a header but no rows of data below it.", "file")
-    evidence = [reader.evidence for reader in done.readers if reader.mostly_numbers]
-    mark, mark_notes = decide_mark(evidence, source, options.decimal)
+    evidence = {index: reader.evidence for index, reader in enumerate(done.readers) if reader.mostly_numbers}
+    mark, mark_notes = decide_mark(evidence, source, options.decimal, deciding)
     if mark != guess:
-        done = _read_rows(source, layout, mark)
+        done = _read_rows(source, layout, options, mark)
 
     # Stray separators and margins give columns with neither a name nor content.
-    kept = [index for index, reader in enumerate(done.readers) if layout.header[index] or not reader.is_empty]
-    if not kept:
+    places = [index for index, each in enumerate(done.readers) if layout.header[index] or not each.is_empty]
+    if not places:
         raise InputError("The file is empty: every cell is blank or marked as missing.", "file")
-    names, notes = column_names([layout.header[index] for index in kept])
+    names, notes = column_names([layout.header[index] for index in places])
     if not layout.header_line:
         notes.append("There is no header, so the columns are numbered from x1.")
+    kept = np.ones(len(done.lines), dtype=bool) if options.keep_summaries else _data_rows(done, options)
+    lines = np.array(done.lines, dtype=np.int32)[kept]
+    _note_summaries(source, done, kept)
     columns = []
-    for index, name in zip(kept, names, strict=True):
+    for index, name in zip(places, names, strict=True):
         header = layout.header[index] if layout.header_line else None
-        column, column_notes = done.readers[index].finish(name, header, source.unit)
+        column, column_notes = done.readers[index].finish(name, header, source.unit, lines, kept)
         columns.append(column)
         notes += column_notes
+    columns, codes, code_notes = without_codes(columns, options.missing, lines, source.unit)
+    first_rows = [cells for (_, cells), is_data in zip(done.first_rows, kept, strict=False) if is_data]
     table = Table(
-        columns=tuple(columns),
-        lines=np.array(done.lines, dtype=np.int32),
-        notes=[*source.notes, *done.body.notes(), *mark_notes, *notes],
+        columns=tuple(with_uncertainties(columns)),
+        lines=lines,
+        notes=[*source.notes, *done.body.notes(), *mark_notes, *notes, *code_notes],
         options=ReadOptions(
-            header_row=layout.header_line, sheet=source.sheet, decimal=mark, separator=source.separator
+            header_row=layout.header_line,
+            sheet=source.sheet,
+            decimal=mark,
+            separator=source.separator,
+            missing=codes[:MAX_CODES],
+            keep_summaries=bool(options.keep_summaries),
         ),
         sheets=source.sheets,
         first_rows=[
-            [_shown(column, row, cells[index]) for index, column in zip(kept, columns, strict=True)]
-            for row, (_, cells) in enumerate(done.first_rows)
+            [_shown(column, row, cells[index]) for index, column in zip(places, columns, strict=True)]
+            for row, cells in enumerate(first_rows)
         ],
         first_lines=source.first_lines,
     )
-    return _without_sums(table)
+    return Reading(table, layout, places, done.body.end_line)
 
 
-def _likely_mark(source: Source, layout: Layout) -> Mark:
+def _likely_mark(source: Source, layout: Layout, options: ReadOptions) -> Mark:
     """Guess from the first rows, so that nearly every file is read only once."""
-    readers = _read_rows(source, layout, ".", HEAD_ROWS).readers
+    readers = _read_rows(source, layout, options, ".", HEAD_ROWS).readers
     return "," if any("," in reader.evidence.sure and reader.mostly_numbers for reader in readers) else "."
 
 
-def _read_rows(source: Source, layout: Layout, mark: Mark, limit: int | None = None) -> _Pass:
-    done = _Pass(Body(source, layout), [ColumnReader(mark) for _ in layout.header], [], [])
+def _read_rows(
+    source: Source, layout: Layout, options: ReadOptions, mark: Mark, limit: int | None = None
+) -> _Pass:
+    body = Body(source, layout, bool(options.keep_summaries))
+    done = _Pass(body, [ColumnReader(mark) for _ in layout.header], [], [])
     rows = islice(done.body, limit)
     while batch := list(islice(rows, max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(layout.header)))):
         lines, cells = zip(*batch, strict=True)
@@ -113,40 +154,38 @@ def _read_rows(source: Source, layout: Layout, mark: Mark, limit: int | None = N
     return done
 
 
+def _data_rows(done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
+    """Mark the rows that are no summaries of the others."""
+    kept = np.ones(len(done.lines), dtype=bool)
+    columns = [reader.values for reader in done.readers if reader.mostly_numbers]
+    if not columns:
+        return kept
+    numbers = telling_columns(columns)
+    codes = find_codes(list(numbers.T)) if options.missing is None else [options.missing]
+    coded = np.isin(numbers, [code for column in codes for code in column])
+    marked = np.logical_or.reduce([reader.odd_rows() for reader in done.readers])
+    labels = {row: done.body.labels[line] for row, line in enumerate(done.lines) if line in done.body.labels}
+    # Whoever worked out a mean may have left the codes for missing values out, or not.
+    for values in [numbers, np.where(coded, np.nan, numbers)] if coded.any() else [numbers]:
+        rows = np.flatnonzero(kept)
+        if closing := closing_summaries(values[rows], marked[rows]):
+            kept[rows[-closing:]] = False
+        rows = np.flatnonzero(kept)
+        if found := {place: labels[row] for place, row in enumerate(rows.tolist()) if row in labels}:
+            kept[rows[labelled_summaries(values[rows], found)]] = False
+    return kept
+
+
+def _note_summaries(source: Source, done: _Pass, kept: NDArray[np.bool_]) -> None:
+    if lines := [done.lines[row] for row in np.flatnonzero(~kept)]:
+        example = next(cells for line, cells in source.rows() if line == lines[0])
+        for line in lines:
+            done.body.set_aside((line, example), SUMMARY)
+
+
 def _shown(column: Column, row: int, cell: Cell) -> Cell | None:
-    if column.kind != "number":
-        return shortened(cell_text(cell), 200) or None
-    return None if np.isnan(column.values[row]) else float(column.values[row])
-
-
-def _without_sums(table: Table) -> Table:
-    """Set aside a last row that has no label of its own but is the sum of those above."""
-    ends = [c.values for c in table.columns if c.kind == "number" and not np.isnan(c.values[-1])]
-    with np.errstate(all="ignore"):
-        sums = [v for v in ends if np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-6, atol=0)]
-    # In a short or sparse column the match may be chance: 0, 1, 2, 3.
-    convincing = any(v[-1] and np.count_nonzero(np.nan_to_num(v[:-1])) >= 4 for v in sums)
-    if not convincing or len(sums) < max(2, len(ends) / 2):
-        return table
-    last = int(table.lines[-1])
-    columns = tuple(
-        replace(
-            column,
-            values=column.values[:-1],
-            missing=column.missing - _ends_missing(column, last),
-            missing_lines=tuple(line for line in column.missing_lines if line != last),
-        )
-        for column in table.columns
-    )
-    note = f"Set aside {table.unit} {last} as totals: its numbers are the sums of those above."
-    return replace(
-        table,
-        columns=columns,
-        lines=table.lines[:-1],
-        notes=[*table.notes, note],
-        first_rows=table.first_rows[: table.rows - 1],
-    )
-
-
-def _ends_missing(column: Column, last_line: int) -> bool:
-    return bool(np.isnan(column.values[-1])) if column.numeric else last_line in column.missing_lines
+    if column.usable and column.kind != "identifier" and np.isnan(column.values[row]):
+        return None
+    if column.kind in ("number", "uncertainty"):
+        return float(column.values[row])
+    return shortened(cell_text(cell), 200) or None

@@ -16,16 +16,23 @@ from evoscope.tables.source import listed
 from evoscope_engine.errors import InputError
 from evoscope_engine.primitives.functions import Values
 
-Kind: TypeAlias = Literal["number", "text", "date", "identifier", "empty"]
+Kind: TypeAlias = Literal["number", "category", "uncertainty", "identifier", "text", "date", "empty"]
 
-FORMAT_VERSION = 1
-_NUMERIC_KINDS = ("number", "identifier")
+FORMAT_VERSION = 2
+NUMERIC_KINDS = ("number", "uncertainty", "identifier")
+_USABLE_KINDS = (*NUMERIC_KINDS, "category")
+# With more levels, or fewer rows for each, a category's constants would mostly fit noise.
+_MOST_DEFAULT_LEVELS, _FEWEST_ROWS_PER_LEVEL = 12, 4
 _HISTOGRAM_BINS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`values` is NaN where a cell is missing, and throughout a column that is not numeric."""
+    """`values` is NaN where a cell is missing, and throughout a column that is not usable.
+
+    A category's values are places in its `levels`. A `number` column that has `uncertainty_of` or
+    `counts_rows` may be a measurement all the same: that depends on the target.
+    """
 
     name: str
     kind: Kind
@@ -33,6 +40,9 @@ class Column:
     # The lines or sheet rows of the first few missing cells.
     missing_lines: tuple[int, ...]
     values: Values
+    levels: tuple[str, ...] = ()
+    uncertainty_of: str | None = None
+    counts_rows: bool = False
 
     @classmethod
     def without_numbers(
@@ -42,32 +52,55 @@ class Column:
 
     @property
     def numeric(self) -> bool:
-        return self.kind in _NUMERIC_KINDS
+        return self.kind in NUMERIC_KINDS
+
+    @property
+    def usable(self) -> bool:
+        """Whether it can be an input."""
+        return self.kind in _USABLE_KINDS
 
     @property
     def drawback(self) -> str | None:
         """Why this column is not an input by default, to follow "it", or None if it is one."""
-        if self.kind != "number":
+        if self.kind == "uncertainty":
+            return f"is the uncertainty of “{self.uncertainty_of}”"
+        if self.kind not in ("number", "category"):
             reasons = {"text": "holds text", "date": "holds dates", "identifier": "is an identifier"}
             return reasons.get(self.kind, "is empty")
         if 2 * self.missing > len(self.values):
             return "is missing in most rows"
+        if len(self.levels) > _MOST_DEFAULT_LEVELS:
+            return f"has {len(self.levels)} different names"
+        if len(self.levels) > max(2, (len(self.values) - self.missing) / _FEWEST_ROWS_PER_LEVEL):
+            return f"has few rows for each of its {len(self.levels)} names"
         return "is constant" if np.nanmin(self.values) == np.nanmax(self.values) else None
 
     def summary(self) -> dict[str, Any]:
         known = self.values[~np.isnan(self.values)]
         drawback = self.drawback
+        spread = _distribution(known) if self.numeric and known.size else {}
+        if self.levels:
+            spread = {"level_counts": np.bincount(known.astype(np.intp)).tolist()}
         return {
             **self.description(),
             "numeric": self.numeric,
+            "usable": self.usable,
             "default_input": drawback is None,
             "drawback": drawback,
-            **(_distribution(known) if known.size else dict.fromkeys(["min", "max", "mean", "histogram"])),
+            **dict.fromkeys(["min", "max", "mean", "histogram"]),
+            **spread,
         }
 
     def description(self) -> dict[str, Any]:
-        lines = list(self.missing_lines)
-        return {"name": self.name, "kind": self.kind, "missing": self.missing, "missing_lines": lines}
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "missing": self.missing,
+            "missing_lines": list(self.missing_lines),
+            "levels": list(self.levels),
+            "uncertainty_of": self.uncertainty_of,
+            "counts_rows": self.counts_rows,
+        }
 
 
 def _distribution(known: Values) -> dict[str, Any]:
@@ -133,10 +166,10 @@ class Table:
         }
 
     def to_bytes(self) -> bytes:
-        """Return a line of JSON, then little-endian `lines` (int32) and numeric columns (float64)."""
+        """Return a line of JSON, then little-endian `lines` (int32) and usable columns (float64)."""
         columns = [column.description() for column in self.columns]
         header = json.dumps({"version": FORMAT_VERSION, **self._description(), "columns": columns})
-        arrays = [np.ascontiguousarray(c.values, dtype="<f8").data for c in self.columns if c.numeric]
+        arrays = [np.ascontiguousarray(c.values, dtype="<f8").data for c in self.columns if c.usable]
         return b"".join([header.encode(), b"\n", self.lines.astype("<i4").data, *arrays])
 
     @classmethod
@@ -152,10 +185,10 @@ class Table:
             columns = []
             for entry in header["columns"]:
                 about = entry["name"], entry["kind"], entry["missing"], tuple(entry["missing_lines"])
-                if entry["kind"] in _NUMERIC_KINDS:
-                    columns.append(
-                        Column(*about, np.frombuffer(stored, "<f8", rows, start).astype(np.float64))
-                    )
+                if entry["kind"] in _USABLE_KINDS:
+                    values = np.frombuffer(stored, "<f8", rows, start).astype(np.float64)
+                    role = entry.get("uncertainty_of"), entry.get("counts_rows", False)
+                    columns.append(Column(*about, values, tuple(entry.get("levels", ())), *role))
                     start += 8 * rows
                 else:
                     columns.append(Column.without_numbers(*about, rows))

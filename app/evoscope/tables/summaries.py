@@ -1,0 +1,151 @@
+"""Rows that sum up other rows: totals, means, deviations. Their values give them away, in any language.
+
+A label alone proves nothing, as Total is a brand and Max a load case. It only lowers the proof needed.
+"""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoscope_engine.primitives.functions import Values
+
+CLOSING_ROWS = 12
+_FEWEST_ROWS = 3
+# How rarely data may match by chance, for a row that looks like data and for one that is set apart.
+_CHANCE, _CHANCE_IF_MARKED = 1e-4, 0.1
+# A labelled figure may have been worked out before the data were rounded.
+_LABELLED_SLACK = 0.005
+_ROWS_TRIED_PER_LABEL = 20
+_MOST_COLUMNS, _MOST_CELLS = 30, 1_000_000
+
+
+def _count(rows: Values, axis: int) -> Values:
+    counts: Values = np.sum(~np.isnan(rows), axis=axis, dtype=np.float64)
+    return counts
+
+
+_COMPUTED: dict[str, Callable[..., Values]] = {
+    "sum": np.nansum,
+    "mean": np.nanmean,
+    "deviation": partial(np.nanstd, ddof=1),
+    "population deviation": np.nanstd,
+    "variance": partial(np.nanvar, ddof=1),
+    "population variance": np.nanvar,
+    "standard error": lambda rows, axis: np.nanstd(rows, axis, ddof=1) / np.sqrt(_count(rows, axis)),
+}
+# A row of data may well equal these, as a repeat of the highest setting does.
+_PICKED: dict[str, Callable[..., Values]] = {
+    "least": np.nanmin,
+    "greatest": np.nanmax,
+    "median": np.nanmedian,
+    "count": _count,
+}
+
+
+class _Block:
+    """Rows of data, and the statistics of their columns."""
+
+    def __init__(self, rows: Values) -> None:
+        self._rows = rows
+
+    @cached_property
+    def _statistics(self) -> dict[str, Values]:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return {name: of(self._rows, axis=0) for name, of in (_COMPUTED | _PICKED).items()}
+
+    def summed_up_by(self, row: Values, marked: bool) -> bool:
+        """Does the row hold one computed statistic of these, too exactly for chance?"""
+        for name in _COMPUTED:
+            share, chance = self._match(row, name, _LABELLED_SLACK if marked else 0)
+            # A row of totals may hold a ratio or a mean here and there.
+            enough = 0.5 if marked or name == "sum" else 1
+            if share >= enough and chance < (_CHANCE_IF_MARKED if marked else _CHANCE):
+                return True
+        return self._adds_up(row)
+
+    def repeated_by(self, row: Values) -> bool:
+        """Does the row hold any one statistic of these in every column, even if by chance?"""
+        return any(self._match(row, name, 0)[0] == 1 for name in self._statistics)
+
+    def _adds_up(self, row: Values) -> bool:
+        """Exact sums convince even in small whole numbers, though not in a short column: 0, 1, 2, 3."""
+        exact = np.isclose(self._statistics["sum"], row, rtol=1e-6, atol=0)
+        long = np.count_nonzero(np.nan_to_num(self._rows[:, exact & (row != 0)]), axis=0) >= 4
+        return bool(long.any() and exact.sum() >= max(2, np.isfinite(row).sum() / 2))
+
+    @np.errstate(all="ignore")
+    def _match(self, row: Values, name: str, slack: float) -> tuple[float, float]:
+        """Return the share of the row's cells that equal a statistic, and the chance that data would."""
+        statistic, spread = self._statistics[name], self._statistics["population deviation"]
+        telling = np.isfinite(row) & (spread > 0)
+        if not telling.any():
+            return 0, 1
+        scale = np.abs(statistic) if name == "sum" else np.minimum(np.abs(statistic), spread)
+        tolerance = np.array([_last_digit(value) for value in row]) * 0.501 + (slack + 1e-9) * scale
+        equal = telling & (np.abs(row - statistic) <= tolerance)
+        least, greatest = self._statistics["least"], self._statistics["greatest"]
+        # Data seldom stray from the range of the rows before them.
+        strays = (row < least - spread) | (row > greatest + spread)
+        chances = np.minimum(tolerance / spread, 1) * np.where(strays, 0.05, 1)
+        return equal.sum() / telling.sum(), float(np.prod(chances[equal]))
+
+
+def _last_digit(value: float) -> float:
+    """Return the worth of the last digit that a number was written with."""
+    exponent = Decimal(repr(float(value)).removesuffix(".0")).as_tuple().exponent
+    return 10.0**exponent if isinstance(exponent, int) else 0.0
+
+
+def labelled_summaries(numbers: Values, labels: Mapping[int, str]) -> list[int]:
+    """Of the rows with a label such as Total, return those that sum up the rows just above, or all others."""
+    plain = np.setdiff1d(np.arange(len(numbers)), list(labels))
+    everything = _Block(numbers[plain])
+
+    def sums_up(row: int) -> bool:
+        end = row
+        while end - 1 in labels and row - end < CLOSING_ROWS:
+            end -= 1
+        start = end
+        while start > 0 and start - 1 not in labels:
+            start -= 1
+        return any(
+            count >= 2
+            and (
+                block.summed_up_by(numbers[row], marked=True)
+                or (count > _FEWEST_ROWS and block.repeated_by(numbers[row]))
+            )
+            for block, count in ((_Block(numbers[start:end]), end - start), (everything, len(plain)))
+        )
+
+    by_label: dict[str, list[int]] = {}
+    for row, label in labels.items():
+        by_label.setdefault(label, []).append(row)
+    found = []
+    for rows in by_label.values():
+        if np.mean([sums_up(row) for row in rows[:_ROWS_TRIED_PER_LABEL]]) > 0.5:
+            found += rows
+    return found
+
+
+def closing_summaries(numbers: Values, marked: NDArray[np.bool_]) -> int:
+    """Count the rows at the end that sum up the rest. `marked` says which look unlike data, as by a label."""
+    for count in range(min(CLOSING_ROWS, len(numbers) - _FEWEST_ROWS), 0, -1):
+        block, rows, marks = _Block(numbers[:-count]), numbers[-count:], marked[-count:]
+        certain = np.array([block.summed_up_by(*each) for each in zip(rows, marks, strict=True)])
+        fitting = certain | [block.repeated_by(row) for row in rows]
+        # The least and the greatest, both set apart, are no coincidence either.
+        proven = certain.any() or np.sum(fitting & marks) > 1
+        # Among several that we know may be one that we do not, such as the skew.
+        whole = (fitting | marks).all() or (certain.sum() > 1 and fitting.mean() > 0.5)
+        if proven and fitting[0] and whole:
+            return count
+    return 0
+
+
+def telling_columns(columns: Sequence[Values]) -> Values:
+    """Lay columns side by side: of a large table only the last few, which tell as much as all."""
+    return np.column_stack(columns[-max(2, min(_MOST_COLUMNS, _MOST_CELLS // len(columns[0]))) :])

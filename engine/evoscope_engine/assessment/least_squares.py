@@ -1,46 +1,130 @@
 """Fit named constants in a tree by least squares, without starting values from the user.
 
-This is variable projection (Golub and Pereyra), with Kaufman's Jacobian: constants that enter linearly are
-solved exactly, whatever their scale, and only the others are searched, from many starting points.
+Constants that enter linearly are solved exactly, whatever their scale, and only the others are searched,
+from many starting points.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
-from evoscope_engine.formulas.derivatives import values_and_gradient
+from evoscope_engine.forests import forest_from_json
 from evoscope_engine.formulas.scores import root_mean_square
-from evoscope_engine.formulas.tree import Tree, fold, tree_inputs
+from evoscope_engine.formulas.tree import Tree, fold, rebuilt, tree_inputs
+from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE
+from evoscope_engine.kernels.solver import FIXED
 from evoscope_engine.primitives.functions import Values
+from evoscope_engine.scoring.solver import Solver, Unknowns
 
 STARTS_SCREENED = 300
 STARTS_REFINED = 8
 SCREENING_ROWS = 400
-MAX_STEPS = 60
+MAX_TRIALS = 100
+TOLERANCE = 1e-13
 
 
 def fitted_constants(
-    tree: Tree, starts: Mapping[str, float], columns: Mapping[str, Values], target: Values
+    tree: Tree,
+    starts: Mapping[str, float],
+    columns: Mapping[str, Values],
+    target: Values,
+    factors: Values | None = None,
+    absolute: bool = False,
 ) -> dict[str, float] | None:
-    """Return the best values found for the constants named in `starts`; None if none give defined results."""
-    linear: list[str] = []
-    for name in starts:
-        if _degree(tree, [*linear, name]) <= 1:
-            linear.append(name)
-    searched = [name for name in starts if name not in linear]
-    whole = _Projection(tree, linear, searched, columns, target)
-    candidates = [np.array([starts[name] for name in searched])]
-    if searched:
+    """Return the best values found for the constants named in `starts`; None if none give defined results.
+
+    Each row's error is multiplied by its entry in `factors`. The sum of their squares is minimised, or with
+    `absolute` that of their sizes.
+    """
+    whole = _Fit(tree, starts, columns, target, factors, absolute)
+    candidates = [whole.start]
+    if searched := len(starts) - whole.linear:
         random = np.random.default_rng(0)
         rows = random.permutation(len(target))[:SCREENING_ROWS]
         sample = {name: values[rows] for name, values in columns.items()}
-        small = _Projection(tree, linear, searched, sample, target[rows])
+        small = _Fit(tree, starts, sample, target[rows], None if factors is None else factors[rows], absolute)
         used = [columns[name] for name in tree_inputs(tree) if name in columns]
-        screened = sorted(_guesses(used, target, len(searched), random), key=small.cost)[:STARTS_REFINED]
+        guesses = [
+            np.append(np.zeros(whole.linear), guess) for guess in _guesses(used, target, searched, random)
+        ]
+        screened = sorted(guesses, key=lambda guess: small.refined(guess, 1)[0])[:STARTS_REFINED]
         # The sample can miss a row on which a candidate is undefined, so all rows pick the winner.
-        candidates += [small.refined(start) for start in (*candidates, *screened)]
-    best = whole.refined(min(candidates, key=whole.cost))
-    return whole.solve(best)[0] if np.isfinite(whole.cost(best)) else None
+        candidates += [small.refined(start, MAX_TRIALS)[1] for start in (*candidates, *screened)]
+    best = min(candidates, key=lambda candidate: whole.refined(candidate, 1)[0])
+    error, numbers = whole.refined(best, MAX_TRIALS)
+    return whole.named(numbers) if error < math.inf and np.isfinite(numbers).all() else None
+
+
+def refined_constants(
+    tree: Tree,
+    starts: Mapping[str, float],
+    columns: Mapping[str, Values],
+    target: Values,
+    factors: Values | None = None,
+) -> dict[str, float]:
+    """Like `fitted_constants`, but only descend from the given values."""
+    fit = _Fit(tree, starts, columns, target, factors, absolute=False)
+    return fit.named(fit.refined(fit.start, MAX_TRIALS)[1])
+
+
+def numbers_named(
+    tree: Tree, taken: Collection[str], keep: Callable[[float], bool]
+) -> tuple[Tree, dict[str, float]]:
+    """Turn each constant and weight that is not to be kept into a named constant, and list their values."""
+    prefix = "#" * (1 + max(map(len, taken), default=0))
+    values: dict[str, float] = {}
+
+    def constant(value: float) -> Tree:
+        if keep(value):
+            return value
+        values[name := f"{prefix}{len(values)}"] = value
+        return {name: 1.0}
+
+    def variable(name: str, weight: float) -> Tree:
+        return {name: weight} if keep(weight) else ["mul", constant(weight), {name: 1.0}]
+
+    return rebuilt(tree, constant, variable), values
+
+
+class _Fit:
+    """A tree on some rows. Its numbers are the constants, the linear ones first."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        starts: Mapping[str, float],
+        columns: Mapping[str, Values],
+        target: Values,
+        factors: Values | None,
+        absolute: bool,
+    ) -> None:
+        linear: list[str] = []
+        for name in starts:
+            if _degree(tree, [*linear, name]) <= 1:
+                linear.append(name)
+        self.linear, self._given = len(linear), list(starts)
+        self._names = linear + [name for name in starts if name not in linear]
+        # From zero, a linear constant of any magnitude is solved without cancellation.
+        self.start = np.array([0.0 if name in linear else starts[name] for name in self._names])
+        inputs = [name for name in tree_inputs(tree) if name not in starts]
+        table = np.array([columns[name] for name in inputs]).reshape(len(inputs), len(target))
+        self._solver = Solver(table, target, factors, absolute)
+
+        def unweighted(name: str, weight: float) -> Tree:
+            return ["mul", weight, {name: 1.0}] if name in starts and weight != 1 else {name: weight}
+
+        self._tree = forest_from_json([rebuilt(tree, variable=unweighted)], [*inputs, *self._names])
+        self._places = np.maximum(self._tree.symbols.astype(np.int64) - FIRST_VARIABLE - len(inputs), FIXED)
+        self._tree.symbols[self._places != FIXED] = CONSTANT
+
+    def refined(self, start: Values, trials: int) -> tuple[float, Values]:
+        unknowns = Unknowns(self._tree, self._places, start.copy(), np.full(start.size, np.inf), self.linear)
+        return self._solver.fit(unknowns, trials, TOLERANCE), unknowns.numbers
+
+    def named(self, numbers: Values) -> dict[str, float]:
+        values = dict(zip(self._names, numbers.tolist(), strict=True))
+        return {name: values[name] for name in self._given}
 
 
 def _degree(tree: Tree, names: list[str]) -> int:
@@ -69,73 +153,3 @@ def _guesses(inputs: list[Values], target: Values, count: int, random: np.random
         np.concatenate([random.choice(values, 50) for values in inputs or [target]]), shape
     )
     return list(np.where(random.random(shape) < 0.25, positions, sizes) * random.choice([1, 1, -1], shape))
-
-
-class _Projection:
-    """The residuals that remain, for given searched constants, once the linear ones are solved."""
-
-    def __init__(
-        self,
-        tree: Tree,
-        linear: list[str],
-        searched: list[str],
-        columns: Mapping[str, Values],
-        target: Values,
-    ) -> None:
-        self.tree, self.linear, self.searched = tree, linear, searched
-        self.columns, self.target = columns, target
-        self.scale = root_mean_square(target - target.mean()) or 1.0
-
-    def derivatives(self, constants: Mapping[str, float], names: list[str]) -> tuple[Values, Values]:
-        variables = {**self.columns, **{name: np.asarray(value) for name, value in constants.items()}}
-        values, gradient = values_and_gradient(self.tree, variables, names)
-        matrix = np.empty((len(self.target), len(names)))
-        for place, name in enumerate(names):
-            matrix[:, place] = gradient[name]
-        return values, matrix
-
-    @np.errstate(all="ignore")
-    def solve(self, point: Values) -> tuple[dict[str, float], Values, Values]:
-        """Return all constants, the scaled residuals, and the linear constants' normalised basis."""
-        constants = dict(zip(self.searched, point.tolist(), strict=True)) | dict.fromkeys(self.linear, 0.0)
-        base, basis = self.derivatives(constants, self.linear)
-        remainder = (self.target - base) / self.scale
-        if not (np.isfinite(basis).all() and np.isfinite(remainder).all()):
-            return constants, np.full(len(self.target), np.inf), basis
-        sizes = np.abs(basis).max(axis=0)
-        sizes[sizes == 0] = 1.0
-        basis = basis / sizes
-        weights = np.linalg.lstsq(basis, remainder)[0]
-        constants |= zip(self.linear, (weights * self.scale / sizes).tolist(), strict=True)
-        usable = np.isfinite(list(constants.values())).all()
-        return constants, basis @ weights - remainder + (0 if usable else np.inf), basis
-
-    def cost(self, point: Values) -> float:
-        return float(np.nan_to_num(root_mean_square(self.solve(point)[1]), nan=np.inf, posinf=np.inf))
-
-    def jacobian(self, point: Values) -> Values:
-        constants, _, basis = self.solve(point)
-        slopes = self.derivatives(constants, self.searched)[1] / self.scale
-        # An infinite slope, as of sqrt at 0, says nothing about where to go; a huge one would overflow.
-        slopes = np.where(np.abs(slopes) < 1e100, slopes, 0.0)
-        projected: Values = slopes - basis @ np.linalg.lstsq(basis, slopes)[0]
-        return projected
-
-    @np.errstate(all="ignore")
-    def refined(self, start: Values) -> Values:
-        from scipy.optimize import least_squares
-
-        if not self.searched or not self.cost(start) < 1e50:
-            return start
-        # Steps are counted from the start, or a position of 1.7e9 would make every other step look final.
-        step: Values = least_squares(
-            lambda step: self.solve(start + step)[1],
-            np.zeros_like(start),
-            lambda step: self.jacobian(start + step),
-            x_scale="jac",
-            max_nfev=MAX_STEPS,
-            ftol=1e-13,
-            xtol=1e-13,
-            gtol=None,
-        ).x
-        return start + step

@@ -75,21 +75,27 @@ def with_fitted_constants(
     return fitted, errors
 
 
-def _scratch(nodes: int, target: int) -> tuple[Tape, Workspace]:
+def make_tape(nodes: int, target: int) -> Tape:
+    """Make room for the program of a tree with so many nodes. `target` is the target's column."""
     # There are no more terms and free numbers than nodes; then come three more columns and two spare ones.
     width, steps = nodes + 5, STEPS_PER_NODE * nodes + 3
-    tape = Tape(
+    return Tape(
         code=np.empty((steps, 4), np.int32),
         weights=np.empty((steps, 2)),
         operands=np.empty((3, width, 2)),
         owners=np.empty(width, np.int64),
         inputs=np.full(nodes // 2 + 3, target, np.int64),
     )
+
+
+def _scratch(nodes: int, target: int) -> tuple[Tape, Workspace]:
+    tape = make_tape(nodes, target)
+    width = tape.owners.size
     return tape, Workspace(
         tree=empty_forest(0, nodes),
         shape=np.empty((SHAPE_ROWS, nodes), np.int64),
         spans=np.empty((nodes, 2)),
-        slots=aligned((steps + width) * BLOCK),
+        slots=aligned((len(tape.code) + width) * BLOCK),
         vectors=np.empty((VECTOR_ROWS, width)),
         products=np.empty((2, width, width)),
     )

@@ -21,7 +21,7 @@ NAMES = ("a", "b")
 X = np.random.default_rng(0).uniform(0.5, 2, (301, 2))
 COLUMNS = dict(zip(NAMES, X.T, strict=True))
 NOISE = np.random.default_rng(1).normal(0, 0.01, len(X))
-SEARCHABLE = tuple(name for name, function in FUNCTIONS.items() if function.searchable)
+SEARCHABLE = tuple(FUNCTIONS)
 
 
 def values(formula):

@@ -7,6 +7,7 @@ whether it helps. It builds a branch at the end of a draft, after the tree itsel
 import math
 from typing import NamedTuple
 
+from evoscope_engine.kernels import scalars
 from evoscope_engine.kernels.bounds import HIGH, LOW, bound_subtree
 from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
 from evoscope_engine.kernels.forest import (
@@ -116,9 +117,9 @@ def _wrap(bench: Bench, end: int) -> int:
     if unary.size == 0:
         return end
     symbol = unary[below(stream, unary.size)]
-    magnitude, shift = math.exp(normal(stream, 0.0, 0.8)), -uniform(stream)
+    magnitude, shift = scalars.exp(normal(stream, 0.0, 0.8)), -uniform(stream)
     if symbol == LOG or symbol == SQRT:
-        shift = math.exp(normal(stream, -0.5, 1.5))
+        shift = scalars.exp(normal(stream, -0.5, 1.5))
     elif uniform(stream) < 0.5:
         magnitude = -magnitude
     end = _resize(bench, end, magnitude, uniform(stream) < 0.3)

@@ -4,7 +4,7 @@ The kernels of constant optimisation work on a draft: a forest whose tree occupi
 """
 
 from evoscope_engine.kernels.compiler import Ints, inner
-from evoscope_engine.kernels.forest import ABS, ADD, CONSTANT, DIV, FIRST_UNARY, MUL, SQRT, SUB, Forest
+from evoscope_engine.kernels.forest import ADD, CONSTANT, DIV, FIRST_UNARY, INV, MUL, SQRT, SUB, Forest
 
 # Rows of a shape, which has one column per node.
 SCALABLE = 0  # the subtree can be multiplied by any factor through its own leaves
@@ -46,7 +46,7 @@ def mark_terms(forest: Forest, root: int, shape: Ints) -> None:
             continue
         left, right = first_child(forest, node), node - 1
         is_product = symbol == MUL or symbol == DIV
-        governed = shape[GOVERNED, node] * (is_product or SQRT <= symbol <= ABS)
+        governed = shape[GOVERNED, node] * (is_product or SQRT <= symbol <= INV)
         shape[TERM, left] = shape[TERM, right] = shape[TERM, node]
         shape[GOVERNED, left] = shape[GOVERNED, right] = governed
         shape[SIGN, left] = sign * is_sum

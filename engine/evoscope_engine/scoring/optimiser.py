@@ -7,11 +7,12 @@ import numpy as np
 from evoscope_engine.forests import tree_lengths
 from evoscope_engine.formulas.scores import root_mean_square
 from evoscope_engine.kernels.compiler import Floats
-from evoscope_engine.kernels.derivatives import STEPS_PER_NODE, Tape
+from evoscope_engine.kernels.derivatives import Tape
 from evoscope_engine.kernels.forest import Forest, empty_forest
 from evoscope_engine.kernels.lanes import WIDTH
 from evoscope_engine.kernels.marquardt import VECTOR_ROWS, Sample, Workspace, optimise
 from evoscope_engine.kernels.program import BLOCK
+from evoscope_engine.kernels.recipes import steps_per_node
 from evoscope_engine.kernels.terms import SHAPE_ROWS
 from evoscope_engine.scoring.evaluation import Evaluator, aligned
 
@@ -78,7 +79,7 @@ def with_fitted_constants(
 def make_tape(nodes: int, target: int) -> Tape:
     """Make room for the program of a tree with so many nodes. `target` is the target's column."""
     # There are no more terms and free numbers than nodes; then come three more columns and two spare ones.
-    width, steps = nodes + 5, STEPS_PER_NODE * nodes + 3
+    width, steps = nodes + 5, steps_per_node() * nodes + 3
     return Tape(
         code=np.empty((steps, 4), np.int32),
         weights=np.empty((steps, 2)),

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evoscope_engine.algorithms import ALGORITHMS as ALGORITHMS
     from evoscope_engine.algorithms.alps import AlpsGP as AlpsGP
-    from evoscope_engine.algorithms.base import Algorithm as Algorithm
+    from evoscope_engine.algorithms.base import BaseAlgorithm as BaseAlgorithm
+    from evoscope_engine.algorithms.breeding import Algorithm as Algorithm
     from evoscope_engine.algorithms.fit.algorithm import FitGP as FitGP
     from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
     from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
     from evoscope_engine.algorithms.standard import StandardGP as StandardGP
     from evoscope_engine.errors import InputError as InputError
+    from evoscope_engine.errors import PluginError as PluginError
     from evoscope_engine.measures.population import Population as Population
     from evoscope_engine.measures.record import Record as Record
     from evoscope_engine.model import Model as Model
@@ -26,7 +28,8 @@ if TYPE_CHECKING:
 # Numba and scikit-learn are slow to import, so each name loads its module on first use.
 _MODULES = {
     "ALGORITHMS": "algorithms",
-    "Algorithm": "algorithms.base",
+    "Algorithm": "algorithms.breeding",
+    "BaseAlgorithm": "algorithms.base",
     "AlpsGP": "algorithms.alps",
     "DYNAMIC_BENCHMARK_GP": "algorithms.standard",
     "ENGINE_VERSION": "version",
@@ -34,6 +37,7 @@ _MODULES = {
     "InputError": "errors",
     "Model": "model",
     "OffspringSelectionGP": "algorithms.offspring_selection",
+    "PluginError": "errors",
     "Population": "measures.population",
     "Problem": "problems.problem",
     "Record": "measures.record",

@@ -1,4 +1,4 @@
-"""The one kind of exception whose message is written for users."""
+"""The exceptions whose messages are written for users, and the one that cuts long work short."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,11 @@ class InputError(ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+
+
+class PluginError(RuntimeError):
+    """A plug-in raised, or returned what it must not. The message names it and holds the traceback."""
+
+
+class Interrupted(BaseException):
+    """The caller wants control back. A plug-in's `except Exception` does not catch it."""

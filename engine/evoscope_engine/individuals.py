@@ -12,14 +12,17 @@ from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.kernels.graph import Graph
 
+# The id of a tree whose birth the search did not see.
+NAMELESS = -1
+
 
 @dataclass(frozen=True, eq=False)
 class Individuals:
     """Trees, and named arrays with one entry per tree. Nothing here is ever changed in place.
 
     Scoring gives `quality`, and the output's `mean`, `spread` (standard deviation; NaN if invalid, 0 if
-    constant) and `correlation` with the target. An algorithm may add its own, such as `layer` and `age`;
-    they follow the trees through `take`, `join` and checkpoints.
+    constant) and `correlation` with the target, and a search gives each tree an `id`. An algorithm may add
+    its own, such as `layer` and `age`; they follow the trees through `take`, `join` and checkpoints.
     """
 
     forest: Forest
@@ -33,6 +36,10 @@ class Individuals:
     @property
     def quality(self) -> Floats:
         return self.traits["quality"]
+
+    @property
+    def ids(self) -> Ints:
+        return self.traits["id"] if "id" in self.traits else np.full(len(self), NAMELESS)
 
     def best_first(self, count: int | None = None) -> Ints:
         """Return the indices, or the first `count`, by falling quality; equals keep their order."""
@@ -54,6 +61,11 @@ class Individuals:
 
     @staticmethod
     def join(parts: Sequence["Individuals"]) -> "Individuals":
-        """Concatenate parts that all have the first one's traits."""
-        traits = {name: np.concatenate([part.traits[name] for part in parts]) for name in parts[0].traits}
+        """Concatenate parts that have the same traits."""
+        names = {name: None for part in parts for name in part.traits}
+        if "id" in names:
+            parts = [part if "id" in part.traits else part.with_traits(id=part.ids) for part in parts]
+        if lacking := [name for part in parts for name in names if name not in part.traits]:
+            raise ValueError(f"Only some of the parts to join have the trait {lacking[0]!r}.")
+        traits = {name: np.concatenate([part.traits[name] for part in parts]) for name in names}
         return Individuals(join_forests([part.forest for part in parts]), traits)

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.individuals import Individuals
-from evoscope_engine.kernels.forest import FIRST_VARIABLE, SYMBOL_NAMES, Forest
+from evoscope_engine.kernels.forest import Forest
+from evoscope_engine.packing import pack_forest, renumbered, unpack_forest
 from evoscope_engine.problems.problem import Problem
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_IN_THE_BODY = ("state", "best", "pedigree")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,19 @@ class State:
     population: Individuals
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     archives: dict[str, Individuals] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """Refuse what a checkpoint could not hold."""
+        groups = [self.population, *self.archives.values()]
+        if not all(isinstance(group, Individuals) for group in groups) or not len(self.population):
+            raise TypeError("A state's population and archives are Individuals, and the first is not empty.")
+        for name, values in [*self.arrays.items(), *(pair for g in groups for pair in g.traits.items())]:
+            if np.asarray(values).dtype.kind not in "biufcSU":
+                raise TypeError(f"{name!r} holds Python objects. A checkpoint can keep numbers and text.")
+        for group in groups:
+            for name, values in group.traits.items():
+                if not isinstance(values, np.ndarray) or values.shape[:1] != (len(group),):
+                    raise TypeError(f"The trait {name!r} must be an array with one entry for each tree.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,27 +55,35 @@ class Checkpoint:
     waiting: bool = False
     state: State | None = None
     best: Individuals | None = None
+    measuring_seconds: float = 0.0
+    next_id: int = 0
+    # How the living are related; see `ancestry.nursery`. None in a run that keeps no ancestry.
+    pedigree: NDArray[np.int64] | None = None
+    # What repeats the run: its seed, and the settings that took over at each of some generations.
+    seed: int | None = None
+    eras: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
 
     def to_bytes(self, problem: Problem) -> bytes:
         """Return one line of JSON that lists the arrays, then their bytes in that order, deflated."""
         arrays: list[tuple[list[str], NDArray[Any]]] = []
+        functions = {}
         if self.state is not None and self.best is not None:
+            arrays += [] if self.pedigree is None else [(["pedigree"], self.pedigree.T)]
             arrays += [(["arrays", name], np.asarray(values)) for name, values in self.state.arrays.items()]
             groups = {"population": self.state.population, "best": self.best}
             groups |= {f"archive {name}": archive for name, archive in self.state.archives.items()}
             for group, members in groups.items():
-                arrays += [
-                    ([group, "forest", name], values) for name, values in members.forest._asdict().items()
-                ]
+                functions[group], packed = pack_forest(members.forest)
+                arrays += [([group, "forest", name], values) for name, values in packed.items()]
                 arrays += [([group, "traits", name], values) for name, values in members.traits.items()]
         header = {
             "version": FORMAT_VERSION,
-            "symbols": SYMBOL_NAMES,
+            "functions": functions,
             "inputs": problem.inputs,
-            "search": {name: value for name, value in vars(self).items() if name not in ("state", "best")},
+            "search": {name: value for name, value in vars(self).items() if name not in _IN_THE_BODY},
             "arrays": [[path, values.dtype.str, values.shape] for path, values in arrays],
         }
-        body = zlib.compress(b"".join(values.tobytes() for _, values in arrays), level=1)
+        body = zlib.compress(b"".join(values.tobytes() for _, values in arrays), level=4)
         return json.dumps(header).encode() + b"\n" + body
 
     @classmethod
@@ -75,14 +98,13 @@ class Checkpoint:
             parts = _read_arrays(header["arrays"], zlib.decompress(body))
             if not parts:
                 return cls(**header["search"])
-            symbols = [SYMBOL_NAMES.index(name) for name in header["symbols"]]
-            # An algorithm's own trees may see each input in two forms.
-            symbols += range(FIRST_VARIABLE, FIRST_VARIABLE + 2 * len(problem.inputs))
             arrays = parts.pop("arrays", {})
-            groups = {name: _individuals(part, np.array(symbols, np.int32)) for name, part in parts.items()}
+            pedigree = parts.pop("pedigree").T.copy() if "pedigree" in parts else None
+            groups = {name: _individuals(part, name, header) for name, part in parts.items()}
             population, best = groups.pop("population"), groups.pop("best")
             archives = {name.removeprefix("archive "): archive for name, archive in groups.items()}
-            return cls(**header["search"], state=State(population, arrays, archives), best=best)
+            state = State(population, arrays, archives)
+            return cls(**header["search"], state=state, best=best, pedigree=pedigree)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, zlib.error) as error:
@@ -102,7 +124,7 @@ def _read_arrays(listing: list[Any], body: bytes) -> dict[str, Any]:
     return nested
 
 
-def _individuals(part: dict[str, Any], symbols: NDArray[np.int32]) -> Individuals:
-    """Symbols are stored by name, so their numbers may change between versions."""
-    forest = Forest(**part["forest"])
-    return Individuals(forest._replace(symbols=symbols[forest.symbols]), part["traits"])
+def _individuals(part: dict[str, Any], group: str, header: dict[str, Any]) -> Individuals:
+    if header["version"] == 1:
+        return Individuals(renumbered(Forest(**part["forest"]), header["symbols"]), part["traits"])
+    return Individuals(unpack_forest(header["functions"][group], part["forest"]), part.get("traits", {}))

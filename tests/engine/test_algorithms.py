@@ -1,4 +1,4 @@
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal
 
 import numpy as np
 import pytest
@@ -7,12 +7,8 @@ from pytest import approx
 
 from evoscope_engine import Algorithm, AlpsGP, OffspringSelectionGP, Problem, Search, StandardGP, evolve
 from evoscope_engine.algorithms import ALGORITHMS, AnyAlgorithm, offspring_selection
-from evoscope_engine.algorithms.settings import FunctionName, MutationName, Selector
 from evoscope_engine.individuals import Individuals
-from evoscope_engine.kernels.forest import SYMBOL_NAMES
 from evoscope_engine.kernels.selection import SELECTOR_NAMES
-from evoscope_engine.kernels.variation import MUTATION_NAMES
-from evoscope_engine.primitives.functions import FUNCTIONS
 from evoscope_engine.state import State
 from tests.engine.definitions import small_problem, untimed
 
@@ -32,13 +28,17 @@ def test_every_setting_is_flat_and_documented(kind):
     assert 0 < algorithm.estimated_seconds(100, 2) <= algorithm.estimated_seconds(10_000, 2)
 
 
-def test_settings_name_what_the_kernels_have():
-    assert set(get_args(FunctionName)) == {
-        name for name, function in FUNCTIONS.items() if function.searchable
-    }
-    assert set(SYMBOL_NAMES) == {*FUNCTIONS, "constant"}
-    assert get_args(MutationName) == MUTATION_NAMES
-    assert get_args(Selector) == SELECTOR_NAMES
+@pytest.mark.parametrize("kind", ALGORITHMS)
+def test_every_number_is_bounded(kind):
+    def unbounded(schema):
+        numeric = schema.get("type") in ("integer", "number")
+        bounds = {"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"} & schema.keys()
+        inner = [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]
+        return (numeric and len(bounds) < 2) or any(map(unbounded, inner))
+
+    properties = ALGORITHMS[kind].model_json_schema()["properties"]
+
+    assert [name for name, schema in properties.items() if unbounded(schema)] == []
 
 
 @pytest.mark.parametrize(
@@ -52,10 +52,16 @@ def test_settings_name_what_the_kernels_have():
         {"max_initial_depth": 1},
         {"target_quality": 1.5},
         {"functions": ["add", "add"]},
-        {"functions": ["pow"]},
+        {"functions": ["sinh"]},
         {"functions": []},
         {"age_limits": [20, 20]},
         {"age_limits": [50]},
+        {"similarity_every": 10**400},
+        {"snapshot_every": 10**400},
+        {"max_seconds": 1e300},
+        {"selector": "best"},
+        {"selector": {"name": "rank", "size": 3}},
+        {"label": "two\nlines"},
         {"colour": "red"},
     ],
     ids=str,
@@ -64,7 +70,7 @@ def test_a_bad_setting_is_refused_by_name(settings):
     with pytest.raises(ValidationError) as refusal:
         TypeAdapter(AnyAlgorithm).validate_python({"kind": "alps", **settings})
 
-    assert refusal.value.errors()[0]["loc"][:2] == ("alps", *settings)
+    assert refusal.value.errors()[0]["loc"][:1] == (*settings,)
 
 
 @pytest.mark.parametrize("objective", ["r2", "mse"])

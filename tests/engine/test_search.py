@@ -65,7 +65,7 @@ def test_a_run_resumed_at_every_generation_equals_an_uninterrupted_one(algorithm
     assert untimed(records) == untimed(expected)
     assert stored_arrays(search) == stored_arrays(whole)
     assert (search.model(), search.stop_reason) == (whole.model(), whole.stop_reason)
-    assert all(set(record.measures) <= set(MEASURES) for record in records)
+    assert all(set(record.measures) <= {*MEASURES, *algorithm.profile().measures} for record in records)
 
 
 @every_algorithm
@@ -97,7 +97,7 @@ def test_an_interrupted_generation_leaves_no_trace():
             record = search.step()
         records.append(record)
 
-    assert interruptions == 6
+    assert interruptions == 7
     assert untimed(records) == untimed(finished(algorithm)[1])
 
 
@@ -162,7 +162,7 @@ def test_unusable_checkpoints_are_refused():
     for stored, problem, message in [
         (checkpoint[:-20], PROBLEM, "damaged"),
         (b"", PROBLEM, "damaged"),
-        (checkpoint.replace(b'"version": 1', b'"version": 99'), PROBLEM, "newer"),
+        (checkpoint.replace(b'"version": 2', b'"version": 99'), PROBLEM, "newer"),
         (checkpoint, renamed, "other inputs"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -171,7 +171,8 @@ def test_unusable_checkpoints_are_refused():
 
 def test_checkpoints_record_functions_by_name():
     search, _ = finished()
-    swapped = search.checkpoint().replace(b'["add", "mul"', b'["mul", "add"')
+    swapped = search.checkpoint().replace(b'["add"]', b'["+"]').replace(b'["mul"]', b'["add"]')
+    swapped = swapped.replace(b'["+"]', b'["mul"]')
 
     assert json.dumps(Population.from_checkpoint(swapped, PROBLEM).to_json()).count("mul") == json.dumps(
         search.population().to_json()

@@ -1,17 +1,19 @@
 """The age-layered population structure (Hornby, 2006). The population is kept in order of layer."""
 
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from evoscope_engine.algorithms.base import Algorithm
+from evoscope_engine.algorithms.breeding import Algorithm
+from evoscope_engine.algorithms.breeding_settings import Selector
 from evoscope_engine.algorithms.context import Context
-from evoscope_engine.algorithms.settings import Selector, inherited, setting
+from evoscope_engine.algorithms.settings import inherited, setting
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.variation import NO_PARENT
+from evoscope_engine.profile import Profile
 from evoscope_engine.state import State
 
 GROUP = "ALPS"
@@ -23,6 +25,7 @@ class AlpsGP(Algorithm):
     summary: ClassVar[str] = (
         "Individuals compete within layers of similar age, and the youngest layer restarts regularly."
     )
+    group: ClassVar[Literal["layer", "island"] | None] = "layer"
 
     kind: Literal["alps"] = "alps"
     population_size: int = inherited("population_size", 300, description="Individuals in each layer.")
@@ -125,6 +128,29 @@ class AlpsGP(Algorithm):
     def measures(self, state: State, context: Context) -> dict[str, float]:
         return {"reseeded": float(state.arrays["reseeded"])}
 
+    def cycle(self) -> int:
+        return self.age_gap
+
+    def profile(self, inputs: int = 1) -> Profile:
+        return super().profile(inputs).model_copy(update={"event": "reseeded"})
+
+    def idle_settings(self) -> dict[str, str]:
+        idle = super().idle_settings()
+        if self.max_layers <= 3:
+            idle["ageing_scheme"] = "all schemes give the first three layers the same limits"
+        if self.age_limits:
+            idle |= dict.fromkeys(["ageing_scheme", "max_layers"], "age limits are given")
+        if self.replacement == "plus" and not self.mutants:
+            idle["elites"] = "plus replacement keeps the best anyway"
+        if self.mutants == self.brood_size and self.replacement == "comma":
+            idle["age_inheritance"] = "every child has one parent"
+        return idle
+
+    def effective_settings(self) -> dict[str, Any]:
+        reached = [limit for limit in self.limits() if limit <= self.generations]
+        layering = {"age_limits": reached, "ageing_scheme": None, "max_layers": None}
+        return super().effective_settings() | layering | {"age_gap": min(self.age_gap, self.generations + 1)}
+
     def snapshot_due(self, generation: int) -> bool:
         # Round generations tend to be reseedings, so the one before shows the layers at their most settled.
         return super().snapshot_due(generation) or super().snapshot_due(generation + 1)
@@ -147,13 +173,10 @@ class AlpsGP(Algorithm):
         pairs, kept = [], []
         for pool in pools.values():
             kept.append(pool if plus else pool[: self.elites])
-            chosen = context.select(
-                population.quality[pool], self.population_size - (0 if plus else kept[-1].size)
-            )
-            pairs.append(np.where(chosen == NO_PARENT, NO_PARENT, pool[chosen]))
+            count = self.population_size - (0 if plus else kept[-1].size)
+            pairs.append(context.select(population, count, among=pool))
         parents = np.concatenate(pairs)
-        children = context.tally(self.score(context.breed(population.forest, parents), context))
-        children = children.with_traits(
+        children = self.offspring(population, parents, context).with_traits(
             layer=np.repeat(list(pools), [len(own) for own in pairs]),
             age=self._inherited_age(population.traits["age"], parents),
         )

@@ -1,59 +1,102 @@
 """An algorithm is its settings and a step from one explicit state to the next."""
 
+import math
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from evoscope_engine.algorithms.context import Context
+from evoscope_engine.algorithms.describing import components_used, settings_in_effect
 from evoscope_engine.algorithms.settings import Settings
+from evoscope_engine.ancestry.nursery import success_series
+from evoscope_engine.components import Use, name_of
+from evoscope_engine.errors import InputError
 from evoscope_engine.forests import forest_to_json, join_forests
 from evoscope_engine.formulas.tree import Tree
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import Forest, take_trees
+from evoscope_engine.measures import MEASURES, Measure, describe
 from evoscope_engine.measures.similarity import GRAM_ROWS
 from evoscope_engine.model import Model
+from evoscope_engine.operators.brood import Brood
 from evoscope_engine.problems.problem import Problem
+from evoscope_engine.profile import ComponentUsed, Limits, PluginUsed, Profile, SeriesTitle
+from evoscope_engine.registry import Plugin, Registry
 from evoscope_engine.scoring.evaluation import Evaluator
 from evoscope_engine.scoring.optimiser import SAMPLE_ROWS, sample_of, with_fitted_constants
 from evoscope_engine.state import State
 
 
-class Algorithm(Settings):
-    """Subclasses give `kind`, `title`, `summary` and `advance`, and override the rest where they differ.
+class BaseAlgorithm(Settings):
+    """Stopping, scoring and measuring, without a way to breed.
+
+    Subclasses give `kind`, `title`, `summary` and `advance`, and override the rest where they differ.
 
     Methods keep nothing outside the state that they return, and draw random numbers only from the context.
     """
 
     title: ClassVar[str]
-    summary: ClassVar[str]
+    summary: ClassVar[str] = ""
+    # Its own series, and then what a `Profile` says under the same names.
+    series: ClassVar[dict[str, Measure]] = {}
+    method: ClassVar[str] = ""
+    group: ClassVar[Literal["layer", "island"] | None] = None
+    archive: ClassVar[bool] = False
+    evaluations_comparable: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = False
+
+    def check_problem(self, problem: Problem) -> None:
+        if problem.weights is not None and not self.takes_weights:
+            raise InputError(
+                f"{self.title} cannot weigh rows. Use the formula search, or leave out the weights.",
+                "weights",
+            )
+
+    def check_fork(self, new: Self) -> None:
+        """Refuse settings with which a checkpoint of this run cannot go on."""
+        if new.quality_kind != self.quality_kind:
+            raise InputError(
+                "A fork keeps its parent's objective, or their qualities would not compare.", "objective"
+            )
+        if new.depth_limit < self.depth_limit:
+            raise InputError(
+                "A fork cannot lower the depth limit, which its trees may already exceed.", "max_depth"
+            )
+        if new.length_limit < self.length_limit:
+            raise InputError(
+                "A fork cannot lower the length limit, which its trees may already exceed.", "max_length"
+            )
 
     def evaluator(self, problem: Problem) -> Evaluator:
         """Lay out the rows that trees are scored on."""
         rows = problem.train_rows
-        return Evaluator(problem.X[:rows], problem.y[:rows], errors=self.objective == "mse")
+        return Evaluator(problem.X[:rows], problem.y[:rows], errors=self.quality_kind == "mse")
 
     def validation_rows(self, problem: Problem) -> Ints:
         """Return the indices of the training rows that are kept out of fitting, to choose the model."""
         return np.empty(0, np.int64)
 
-    def score(self, trees: Forest, context: Context, survivors: int = 0) -> Individuals:
-        """Score new trees. Every tree of every algorithm passes through here.
+    def score(self, new: Forest | Brood, context: Context, survivors: int = 0) -> Individuals:
+        """Score new trees, and give them ids. Every tree of every algorithm passes through here.
 
         It may return changed trees in their place, but each one's result must not depend on the others.
         The first `survivors` trees are not new, and stay as they are.
         """
+        brood, trees = context.brood_of(new), new.forest if isinstance(new, Brood) else new
+        if context.wary:
+            context.check_trees(trees)
         if self.constant_iterations:
-            old, new = (
+            old, young = (
                 take_trees(trees, part) for part in np.split(np.arange(trees.starts.size - 1), [survivors])
             )
-            new, _ = with_fitted_constants(
-                new, sample_of(context.evaluator), self.constant_iterations, context.pause
+            young, _ = with_fitted_constants(
+                young, sample_of(context.evaluator), self.constant_iterations, context.pause
             )
-            trees = join_forests([old, new])
-        return context.evaluator.score(trees, context.pause)
+            trees = join_forests([old, young])
+        return context.born(context.evaluator.score(trees, context.pause), brood, survivors)
 
     def newcomers(self, count: int, context: Context) -> Individuals:
         return context.tally(self.score(context.random_trees(count), context))
@@ -70,7 +113,8 @@ class Algorithm(Settings):
 
         Newcomers take over the other traits of those they replace, except that their age is 0.
         """
-        rescored = context.tally(self.score(state.population.forest, context))
+        everyone = Brood.rescored(state.population.forest, state.population, np.arange(len(state.population)))
+        rescored = context.tally(self.score(everyone, context))
         traits = {
             name: values for name, values in state.population.traits.items() if name not in rescored.traits
         }
@@ -92,6 +136,14 @@ class Algorithm(Settings):
         """Return this algorithm's own series. They replace shared ones of the same name."""
         return {}
 
+    def operators(self) -> tuple[str, ...]:
+        """Return the operators whose success is recorded."""
+        return ()
+
+    def cycle(self) -> int | None:
+        """Return the generations between its regular events, if it has any."""
+        return None
+
     def convergence(self, state: State) -> float:
         """Return how near the algorithm is to raising `Converged`, from 0 to 1."""
         return 0.0
@@ -101,8 +153,11 @@ class Algorithm(Settings):
 
     def model(self, state: State, context: Context) -> Model | None:
         """Return the best tree ever scored on the current target, with its scale and offset."""
-        best = context.best
-        if best is None or not np.isfinite(best.quality[0]):
+        return None if context.best is None else self.model_of(context.best, context)
+
+    def model_of(self, best: Individuals, context: Context) -> Model | None:
+        """Return one scored tree as a model, with its scale and offset."""
+        if not np.isfinite(best.quality[0]):
             return None
         tree: Tree = forest_to_json(best.forest, context.problem.inputs)[0]
         scale, offset = context.evaluator.scaling(best)
@@ -114,6 +169,55 @@ class Algorithm(Settings):
         """Return models that trade error against size, smallest first."""
         model = self.model(state, context)
         return [] if model is None else [model]
+
+    def uses(self) -> list[Use]:
+        """Return the components that it really works with."""
+        return list(components_used(self))
+
+    def plugins(self) -> list[Plugin]:
+        origins = [ALGORITHMS.origin(self.kind), *(use.registry.origin(use.name) for use in self.uses())]
+        # One that is named but idle must still be there, for the settings to be valid.
+        origins += [registry.origin(name_of(choice)) for _, registry, choice in self.choices()]
+        return [origin for origin in dict.fromkeys(origins) if origin is not None]
+
+    def profile(self, inputs: int = 1) -> Profile:
+        uses = self.uses()
+        series = {name: describe(name) for each in self.operators() for name in success_series(each)}
+        series |= {
+            use.name: Measure(describe(use.name).title, use.description)
+            for use in uses
+            if use.role == "measure"
+        }
+        limits = self.model_dump(include=set(Limits.model_fields))
+        return Profile(
+            **{name: getattr(self, name) for name in _SAME_IN_PROFILE},
+            objective=self.quality_kind,
+            limits=Limits(**limits | {"max_length": self.length_limit}),
+            cycle=self.cycle(),
+            fits_constants=self.constant_iterations > 0,
+            operators=list(self.operators()),
+            measures={
+                name: SeriesTitle(title=measure.title, description=measure.description)
+                for name, measure in (series | self.series).items()
+                if MEASURES.get(name) != measure
+            },
+            settings=list(settings_in_effect(self)),
+            components=[
+                ComponentUsed(
+                    role=use.role,
+                    name=use.name,
+                    description=use.description,
+                    settings=dict(use.settings),
+                    plugin=origin.name if (origin := use.registry.origin(use.name)) else None,
+                )
+                for use in uses
+            ],
+            plugins=[PluginUsed(name=plugin.name, hash=plugin.hash) for plugin in self.plugins()],
+        )
+
+    def last_generation(self) -> int:
+        """Return a generation beyond which its limits do not let it go."""
+        return self.generations
 
     def most_individuals(self) -> int:
         """Return the most trees that are measured together."""
@@ -131,17 +235,38 @@ class Algorithm(Settings):
         gram = 8 * trees * min(rows, GRAM_ROWS) + 24 * min(trees, rows) ** 2
         return data + search + (gram if self.similarity_every else 0)
 
+    def search_seconds(self, rows: int) -> float:
+        """Estimate the CPU time to breed and score `most_individuals` trees."""
+        fitting = self.constant_iterations * self.length_limit * (4e-8 + 4e-10 * min(rows, SAMPLE_ROWS))
+        return 1e-4 + self.most_individuals() * (self._tree_seconds(rows) + fitting)
+
+    def generation_seconds(self, rows: int, inputs: int) -> float:
+        """Estimate the CPU time of its longest generation, with its measuring."""
+        return min(self.search_seconds(rows) + self._measuring_seconds(rows), self.max_seconds or math.inf)
+
     def estimated_seconds(self, rows: int, inputs: int) -> float:
         """Estimate a run's CPU time, measuring included, to within a factor of about three."""
-        trees = self.most_individuals()
-        evaluations = min(self.expected_evaluations(), self.max_evaluations or np.inf)
-        per_tree = min(self.length_limit, 200) * (2e-8 + 5e-11 * rows)
-        fitting = self.constant_iterations * self.length_limit * (4e-8 + 4e-10 * min(rows, SAMPLE_ROWS))
-        search = evaluations * (per_tree + fitting) + 1e-4 * min(self.generations, evaluations / trees)
-        if self.max_seconds is not None and search > self.max_seconds:
-            search, evaluations = self.max_seconds, evaluations * self.max_seconds / search
-        if not self.similarity_every:
-            return search
+        evaluations = min(self.expected_evaluations(), self.max_evaluations or math.inf)
         generations = (self.generations + 1) * evaluations / self.expected_evaluations()
-        measuring = trees * (per_tree + 7e-12 * rows * min(trees, rows))
-        return search + measuring * generations / self.similarity_every
+        search = evaluations / self.most_individuals() * self.search_seconds(rows)
+        measuring = self._measuring_seconds(rows) * generations / (self.similarity_every or 1)
+        return min(search + measuring, self.max_seconds or math.inf)
+
+    def _tree_seconds(self, rows: int) -> float:
+        return min(self.length_limit, 200) * (2e-8 + 5e-11 * rows)
+
+    def _measuring_seconds(self, rows: int) -> float:
+        trees = self.most_individuals() if self.similarity_every else 0
+        return trees * (self._tree_seconds(rows) + 7e-12 * rows * min(trees, rows))
+
+
+ALGORITHMS: Registry[type[BaseAlgorithm]] = Registry("algorithm")
+
+_SAME_IN_PROFILE = {"kind", "title", "summary", "method", "label", "group", "archive"}
+_SAME_IN_PROFILE |= {"evaluations_comparable", "similarity_every", "snapshot_every"}
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Algorithm":
+        raise AttributeError(name)
+    return __import__("importlib").import_module("evoscope_engine.algorithms.breeding").Algorithm

@@ -6,9 +6,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from evoscope_engine.algorithms.base import Algorithm
+from evoscope_engine.algorithms.breeding import Algorithm
+from evoscope_engine.algorithms.breeding_settings import Selector
 from evoscope_engine.algorithms.context import Context, Converged
-from evoscope_engine.algorithms.settings import Selector, inherited, setting
+from evoscope_engine.algorithms.settings import inherited, setting
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.variation import NO_PARENT
@@ -67,8 +68,8 @@ class OffspringSelectionGP(Algorithm):
                 context.pause()
             expected = math.ceil((size - filled) * (examined + 1) / (filled + 1))
             count = min(max(expected, size // 4), MAX_BATCH, limit - examined)
-            parents = context.select(population.quality, count, selection_key, examined)
-            children = self.score(context.breed(population.forest, parents, breeding_key, examined), context)
+            parents = context.select(population, count, selection_key, examined)
+            children = self.score(context.vary(population, parents, breeding_key, examined), context)
             failed = ~self._succeeded(children.quality, population.quality, parents)
             chosen = np.flatnonzero(~failed | (failures + failed.cumsum() <= spare_places))[: size - filled]
             filled += chosen.size
@@ -90,6 +91,19 @@ class OffspringSelectionGP(Algorithm):
 
     def convergence(self, state: State) -> float:
         return min(1.0, float(state.arrays.get("peak_pressure", 0)) / self.max_selection_pressure)
+
+    def idle_settings(self) -> dict[str, str]:
+        unasked = ["comparison_factor", "max_selection_pressure"] if self.success_ratio == 0 else []
+        return super().idle_settings() | dict.fromkeys(unasked, "no child has to succeed")
+
+    def memory_bytes(self, rows: int, inputs: int) -> int:
+        # The parents of every child examined are noted until the generation ends.
+        births = 120 * self.max_selection_pressure * self.population_size if self.success_ratio else 0
+        return super().memory_bytes(rows, inputs) + int(births)
+
+    def generation_seconds(self, rows: int, inputs: int) -> float:
+        attempts = self.success_ratio * (self.max_selection_pressure - 1) * self.search_seconds(rows)
+        return min(attempts + super().generation_seconds(rows, inputs), self.max_seconds or math.inf)
 
     def expected_evaluations(self) -> float:
         # Typical runs converge within about 60 generations, at a third of the limit on average.

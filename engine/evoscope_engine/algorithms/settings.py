@@ -1,21 +1,42 @@
-"""The settings that all algorithms share, each declared once. Defaults are those of Winkler et al. (2018)."""
+"""The settings of every algorithm: when it stops, what its trees are made of, and what is measured."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from evoscope_engine.components import Choice, Component, Configured, OneOf, name_of, settings_of
+from evoscope_engine.errors import InputError
+from evoscope_engine.forests import function_symbols
+from evoscope_engine.kernels.forest import FIRST_UNARY
+from evoscope_engine.kernels.growth import Grammar
+from evoscope_engine.measures.extra import EXTRA_MEASURES
+from evoscope_engine.primitives.functions import FUNCTIONS
+from evoscope_engine.registry import Registry
 
 # Holds where no length limit is set, so that memory has a bound.
 LENGTH_CEILING = 5_000
 # The time to fit a tree's numbers grows with the cube of its length.
 FITTED_LENGTH_CEILING = 500
+MOST_GENERATIONS = 1_000_000_000
+MOST_SECONDS = 1e9
+# The order of forms. An algorithm's own groups follow.
+GROUPS = ("Population", "Stopping", "Selection", "Variation", "Trees", "Measuring")
 
-FunctionName: TypeAlias = Literal[
-    "add", "sub", "mul", "div", "exp", "log", "sin", "cos", "tanh", "sqrt", "square", "abs",
-    "protected_div", "protected_log",
-]  # fmt: skip
-MutationName: TypeAlias = Literal["single_point", "multi_point", "remove_branch", "replace_branch", "subtree"]
-Selector: TypeAlias = Literal["tournament", "proportional", "random", "gender_specific", "rank"]
+
+def _known_function(name: str) -> str:
+    if name not in FUNCTIONS:
+        raise ValueError(f"There is no function {name[:50]!r}. Choose from {', '.join(FUNCTIONS)}.")
+    return name
+
+
+FunctionName: TypeAlias = Annotated[
+    str,
+    AfterValidator(_known_function),
+    Field(json_schema_extra=lambda schema: schema.update(enum=list(FUNCTIONS))),
+]
 
 
 def setting(group: str, default: Any, title: str, description: str, **bounds: Any) -> Any:
@@ -24,42 +45,50 @@ def setting(group: str, default: Any, title: str, description: str, **bounds: An
 
 def inherited(name: str, default: Any, **wording: str) -> Any:
     """Declare a shared setting again in a subclass, with another default and perhaps title or description."""
-    field = Settings.model_fields[name]
+    field = next(model.model_fields[name] for model in _family(Settings) if name in model.model_fields)
     words = {"title": field.title or "", "description": field.description or ""} | wording
-    bounds = {key: getattr(bound, key) for bound in field.metadata for key in bound.__slots__}
-    group = field.json_schema_extra["group"]  # type: ignore[index]
-    return setting(str(group), default, words["title"], words["description"], **bounds)
+    bounds = {key: getattr(bound, key) for bound in field.metadata for key in getattr(bound, "__slots__", ())}
+    return setting(group_of(field), default, words["title"], words["description"], **bounds)
 
 
-def _chance(group: str, default: float, title: str, description: str) -> Any:
-    return setting(group, default, title, description, ge=0, le=1)
+def group_of(field: Any) -> str:
+    return str((field.json_schema_extra or {}).get("group", "Other"))
 
 
-def _number(group: str, default: float, title: str, description: str, lowest: float = -1e100) -> Any:
-    return setting(group, default, title, description, ge=lowest, le=1e100)
+def _family(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
+    generation = [model]
+    while generation:
+        yield from generation
+        generation = [child for parent in generation for child in parent.__subclasses__()]
+
+
+def _grouped(schema: dict[str, Any]) -> None:
+    def place(item: tuple[str, Any]) -> int:
+        group = item[1].setdefault("group", "Other") if item[0] != "kind" else GROUPS[0]
+        return GROUPS.index(group) if group in GROUPS else len(GROUPS)
+
+    schema["properties"] = dict(sorted(schema["properties"].items(), key=place))
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, json_schema_extra=_grouped)
 
     kind: str
+    label: str | None = setting(
+        "Population",
+        None,
+        "Label",
+        "Its name in charts and tables. By default that is made from what tells it apart.",
+        min_length=1,
+        max_length=100,
+    )
 
     population_size: int = setting(
         "Population", 500, "Population size", "Individuals in each generation.", ge=2, le=1_000_000
     )
-    elites: int = setting(
-        "Population", 1, "Elites", "The best individuals, which pass to the next generation unchanged.", ge=0
-    )
-    objective: Literal["r2", "mse"] = setting(
-        "Population",
-        "r2",
-        "Objective",
-        "r2: the squared correlation with the target, so scale and offset come for free. "
-        "mse: minus the mean squared error of the unscaled output.",
-    )
 
     generations: int = setting(
-        "Stopping", 1000, "Generations", "Stop after this many generations.", ge=0, le=1_000_000_000
+        "Stopping", 1000, "Generations", "Stop after this many generations.", ge=0, le=MOST_GENERATIONS
     )
     max_evaluations: int | None = setting(
         "Stopping",
@@ -73,76 +102,19 @@ class Settings(BaseModel):
         "Stopping",
         None,
         "Time limit (s)",
-        "Stop once the search has used this much CPU time. Such a run is not exactly repeatable.",
+        "Stop once the run has used this much CPU time. Where it stops is not exactly repeatable.",
         gt=0,
+        le=MOST_SECONDS,
     )
     target_quality: float | None = setting(
-        "Stopping", None, "Target quality", "Stop once the best quality reaches this, on the last target."
+        "Stopping",
+        None,
+        "Target quality",
+        "Stop once the best quality reaches this, on the last target.",
+        ge=-1e300,
+        le=1,
     )
 
-    selector: Selector = setting(
-        "Selection",
-        "tournament",
-        "Selector",
-        "tournament: the best of a few. proportional: by lead over the worst. random: anyone. "
-        "gender_specific: one parent proportional, one random. rank: by place in the ranking.",
-    )
-    tournament_size: int = setting(
-        "Selection",
-        5,
-        "Tournament size",
-        "Contestants in a tournament. More means greedier.",
-        ge=1,
-        le=10_000,
-    )
-    rank_pressure: float = setting(
-        "Selection",
-        4.0,
-        "Rank pressure",
-        "For the rank selector: 1 is nearly uniform, more is greedier.",
-        ge=1,
-        le=100,
-    )
-
-    crossover_rate: float = _chance(
-        "Variation", 1.0, "Crossover rate", "The chance that a child gets a subtree of its second parent."
-    )
-    mutation_rate: float = _chance(
-        "Variation", 0.25, "Mutation rate", "The chance that a child is mutated after crossover."
-    )
-    mutations: tuple[MutationName, ...] = setting(
-        "Variation",
-        ("single_point", "multi_point", "remove_branch", "replace_branch"),
-        "Mutations",
-        "Equally likely. single_point shakes one leaf and multi_point all. A random subtree gives way to "
-        "a leaf (remove_branch), a PTC2 tree (replace_branch) or a tree made by the grow method (subtree).",
-        min_length=1,
-    )
-    mutants: int = setting(
-        "Variation",
-        0,
-        "Mutants",
-        "Children per generation that are made by mutation alone, from one parent.",
-        ge=0,
-    )
-    function_cut_probability: float = _chance(
-        "Variation", 0.9, "Cuts at functions", "The chance that crossover picks a function node, not a leaf."
-    )
-    shake_deviation: float = _number(
-        "Variation", 1.0, "Shake: added noise", "Standard deviation of what shaking adds to a constant.", 0
-    )
-    shake_factor_deviation: float = _chance(
-        "Variation",
-        0.03,
-        "Shake: factor noise",
-        "Standard deviation of the factor on a constant or a weight.",
-    )
-    input_redraw_probability: float = _chance(
-        "Variation",
-        1.0,
-        "Shake: new input",
-        "The chance that shaking a variable also draws its input afresh.",
-    )
     constant_iterations: int = setting(
         "Variation",
         0,
@@ -151,7 +123,6 @@ class Settings(BaseModel):
         ge=0,
         le=100,
     )
-
     functions: tuple[FunctionName, ...] = setting(
         "Trees",
         ("add", "sub", "mul", "div", "exp", "log"),
@@ -167,41 +138,6 @@ class Settings(BaseModel):
         ge=0,
         le=LENGTH_CEILING,
     )
-    max_depth: int = setting(
-        "Trees", 10, "Depth limit", "The most levels in a tree; a leaf has one.", ge=1, le=100
-    )
-    initialisation: Literal["ptc2", "ramped"] = setting(
-        "Trees",
-        "ptc2",
-        "Initialisation",
-        "ptc2: lengths spread evenly up to the limit. ramped: half full and half grown, at several depths.",
-    )
-    min_initial_depth: int = setting(
-        "Trees", 2, "Ramp: fewest levels", "The smallest depth in ramped initialisation.", ge=1, le=100
-    )
-    max_initial_depth: int = setting(
-        "Trees",
-        6,
-        "Ramp: most levels",
-        "The largest depth in ramped initialisation and subtree mutation.",
-        ge=1,
-        le=100,
-    )
-    constant_min: float = _number("Trees", -20.0, "Smallest constant", "New constants are uniform from here.")
-    constant_max: float = _number("Trees", 20.0, "Largest constant", "New constants are uniform up to here.")
-    fixed_constants: tuple[Annotated[float, Field(ge=-1e100, le=1e100)], ...] = setting(
-        "Trees", (), "Fixed constants", "If any are given, these are the only constants.", max_length=100
-    )
-    weighted_variables: bool = setting(
-        "Trees",
-        True,
-        "Weighted variables",
-        "A variable is one node: its input times a weight, or else times 1.",
-    )
-    weight_mean: float = _number("Trees", 1.0, "Mean weight", "The mean of new variables' weights.")
-    weight_deviation: float = _number(
-        "Trees", 1.0, "Spread of weights", "The standard deviation of new variables' weights.", 0
-    )
 
     similarity_every: int = setting(
         "Measuring",
@@ -209,6 +145,7 @@ class Settings(BaseModel):
         "Similarity interval",
         "Measure both similarities every so many generations; 0: never.",
         ge=0,
+        le=MOST_GENERATIONS,
     )
     snapshot_every: int = setting(
         "Measuring",
@@ -216,16 +153,114 @@ class Settings(BaseModel):
         "Snapshot interval",
         "Keep the population every so many generations; 0: only the last.",
         ge=0,
+        le=MOST_GENERATIONS,
     )
+    extra_measures: tuple[Annotated[Choice, OneOf(EXTRA_MEASURES)], ...] = setting(
+        "Measuring", (), "Extra measures", "Series that plug-ins add.", max_length=50
+    )
+
+    @property
+    def quality_kind(self) -> Literal["r2", "mse"]:
+        """Whether quality is the squared correlation with the target, or minus the mean squared error."""
+        return "r2"
+
+    @property
+    def depth_limit(self) -> int:
+        return LENGTH_CEILING
 
     @property
     def length_limit(self) -> int:
         """The most nodes that both limits allow."""
-        return min(self.max_length or LENGTH_CEILING, (1 << self.max_depth) - 1)
+        return min(self.max_length or LENGTH_CEILING, (1 << min(self.depth_limit, 30)) - 1)
+
+    @property
+    def ramped(self) -> bool:
+        """Whether random trees are made by ramped half-and-half, and not by PTC2."""
+        return False
+
+    def grammar(self, inputs: int) -> Grammar:
+        symbols = function_symbols(self.functions)
+        return Grammar(
+            binary=symbols[symbols < FIRST_UNARY],
+            unary=symbols[symbols >= FIRST_UNARY],
+            inputs=inputs,
+            max_length=self.length_limit,
+            max_depth=self.depth_limit,
+            min_initial_depth=2,
+            max_initial_depth=6,
+            fixed_constants=np.empty(0),
+            constant_min=-20.0,
+            constant_max=20.0,
+            weighted_variables=True,
+            weight_mean=1.0,
+            weight_deviation=1.0,
+        )
+
+    @classmethod
+    def registries(cls) -> dict[str, Registry[Component]]:
+        """Return the settings that choose components, each with the registry that it chooses from."""
+        return {"extra_measures": EXTRA_MEASURES}
+
+    def choices(self) -> Iterator[tuple[str, Registry[Component], Choice]]:
+        """Yield each chosen component, after the path that its own settings' names start with."""
+        for name, registry in self.registries().items():
+            chosen = getattr(self, name)
+            if isinstance(chosen, tuple):
+                yield from ((f"{name}.{name_of(each)}", registry, each) for each in chosen)
+            else:
+                yield name, registry, chosen
+
+    def flat_settings(self) -> dict[str, Any]:
+        """Return every setting as JSON. Components go by name, and their own settings by dotted names."""
+        flat = self.model_dump(mode="json", exclude={"kind", "label"})
+        for name in flat.keys() & self.registries():
+            flat[name] = (
+                list(map(name_of, flat[name])) if isinstance(flat[name], list) else name_of(flat[name])
+            )
+        for path, registry, choice in self.choices():
+            own = settings_of(registry, choice).model_dump(mode="json")
+            flat |= {f"{path}.{name}": value for name, value in own.items()}
+        return flat
+
+    def full_name(self, name: str) -> str | None:
+        """Return the key in `flat_settings` that a name stands for, if this configuration has the setting."""
+        path, _, own = name.rpartition(".")
+        for prefix, registry, choice in self.choices():
+            component = registry[name_of(choice)]
+            if prefix == path:
+                return name if own in component.settings.model_fields else component.housed.get(own)
+        return name if name in type(self).model_fields and name not in ("kind", "label") else None
+
+    def idle_settings(self) -> dict[str, str]:
+        """Return the settings that the others leave without effect, each with the reason."""
+        return {}
+
+    def effective_settings(self) -> dict[str, Any]:
+        """Return what decides a run. Where this is equal, so are the runs."""
+        idle = self.idle_settings()
+        flat = {name: value for name, value in self.flat_settings().items() if name.split(".")[0] not in idle}
+        sets = {name: sorted(flat[name]) for name in ("functions", "mutations") if name in flat}
+        return flat | sets | {"max_length": self.length_limit}
 
     def changed(self, **settings: Any) -> Self:
-        """Return a validated copy with other settings."""
-        return self.model_validate(self.model_dump() | settings)
+        """Return a validated copy with other settings. A component's own have dotted names."""
+        plain = {name: value for name, value in settings.items() if "." not in name}
+        copy = self.model_validate(self.model_dump(exclude_unset=True) | self._housed(plain))
+        for name in (name for name in settings if name not in plain):
+            full_name = copy.full_name(name)
+            if full_name is None:
+                raise InputError(f"None of the chosen components has a setting {name!r}.", name)
+            field, *_, own = name.split(".")
+            if "." not in full_name:
+                copy = copy.changed(**{full_name: settings[name]})
+                continue
+            chosen = [
+                _as_dict(choice) | {own: settings[name]} if f"{path}.{own}" == name else choice
+                for path, _, choice in copy.choices()
+                if path.split(".")[0] == field
+            ]
+            copy = copy.changed(**{field: chosen if isinstance(getattr(copy, field), tuple) else chosen[0]})
+        return copy
 
     def refuse(self, name: str, message: str) -> NoReturn:
         """Raise, from a validator, an error that belongs to one setting."""
@@ -233,23 +268,39 @@ class Settings(BaseModel):
         error = InitErrorDetails(type=kind, loc=(name,), input=getattr(self, name))
         raise ValidationError.from_exception_data(type(self).__name__, [error])
 
+    @model_validator(mode="before")
+    @classmethod
+    def _housed(cls, given: Any) -> Any:
+        """Move a component's settings to where the algorithm keeps them: `size` to `tournament_size`."""
+        for field, registry in cls.registries().items() if isinstance(given, dict) else ():
+            choice = given.get(field)
+            if not isinstance(choice, dict) or not isinstance(name := choice.get("name"), str):
+                continue
+            for own, home in registry[name].housed.items() if name in registry else ():
+                if own in choice:
+                    default = cls.model_fields[home].default
+                    if given.get(home, default) not in (default, choice[own]):
+                        raise InputError(f"Give either {home} or the {field}'s {own}, not both.", home)
+                    rest = {key: value for key, value in given[field].items() if key != own}
+                    given = given | {field: rest, home: choice[own]}
+        return given
+
     @model_validator(mode="after")
     def _check_shared_settings(self) -> Self:
-        if self.elites >= self.population_size:
-            self.refuse("elites", f"There must be fewer elites than the population's {self.population_size}.")
-        if self.mutants > (children := self.population_size - self.elites):
-            self.refuse("mutants", f"The elites leave room for at most {children} mutants.")
-        if self.constant_min > self.constant_max:
-            self.refuse("constant_max", "The largest constant is below the smallest.")
-        if self.min_initial_depth > self.max_initial_depth:
-            self.refuse("max_initial_depth", "The ramp's most levels are below its fewest.")
-        if self.target_quality is not None and self.target_quality > (top := int(self.objective == "r2")):
-            self.refuse("target_quality", f"With the objective {self.objective}, quality is at most {top}.")
-        if self.constant_iterations and (self.fixed_constants or not self.weighted_variables):
-            self.refuse("constant_iterations", "Optimisation needs free constants and weighted variables.")
+        if self.label is not None and not (self.label.strip() and self.label.isprintable()):
+            self.refuse("label", "A label is one line of visible text.")
+        if self.target_quality is not None and self.target_quality > (top := int(self.quality_kind == "r2")):
+            self.refuse(
+                "target_quality", f"With the objective {self.quality_kind}, quality is at most {top}."
+            )
         if self.constant_iterations and self.length_limit > FITTED_LENGTH_CEILING:
             self.refuse("max_length", f"Constants are optimised in at most {FITTED_LENGTH_CEILING} nodes.")
-        for name in ("functions", "mutations"):
-            if len(set(chosen := getattr(self, name))) < len(chosen):
-                self.refuse(name, f"Name each of the {name} only once.")
+        for name in ("functions", *self.registries()):
+            chosen = getattr(self, name)
+            if isinstance(chosen, tuple) and len(set(map(name_of, chosen))) < len(chosen):
+                self.refuse(name, f"Name each of the {name.replace('_', ' ')} only once.")
         return self
+
+
+def _as_dict(choice: Choice) -> dict[str, Any]:
+    return choice.model_dump() if isinstance(choice, Configured) else {"name": choice}

@@ -1,12 +1,18 @@
-"""Generational GP with elitism."""
+"""Generational GP with elitism, or with another rule for who survives."""
 
-from typing import ClassVar, Literal
+import math
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from evoscope_engine.algorithms.base import Algorithm
+from evoscope_engine.algorithms.breeding import Algorithm
 from evoscope_engine.algorithms.context import Context
+from evoscope_engine.algorithms.settings import setting
+from evoscope_engine.components import Choice, Component, OneOf, name_of
+from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.variation import UNCHANGED
+from evoscope_engine.operators.selection import GENERATIONAL, SURVIVALS, survivors
+from evoscope_engine.registry import Registry
 from evoscope_engine.state import State
 
 
@@ -17,18 +23,40 @@ class StandardGP(Algorithm):
     )
 
     kind: Literal["sgp"] = "sgp"
+    survival: Annotated[Choice, OneOf(SURVIVALS)] = setting(
+        "Selection", GENERATIONAL, "Survival", "Which of parents and children form the next generation."
+    )
+
+    @property
+    def brood_size(self) -> int:
+        return super().brood_size if self.survival == GENERATIONAL else self.population_size
 
     def advance(self, state: State, context: Context) -> State:
         population = state.population
+        if self.survival != GENERATIONAL:
+            parents = context.select(population, self.population_size)
+            everyone = Individuals.join([population, self.offspring(population, parents, context)])
+            chosen = survivors(self.survival, context.view(everyone), self.population_size, context.random)
+            return State(everyone.take(chosen))
         elites = population.best_first(self.elites)
         parents = np.full((self.population_size, 2), UNCHANGED)
         parents[: elites.size, 0] = elites
-        parents[elites.size :] = context.select(population.quality, self.population_size - elites.size)
+        parents[elites.size :] = context.select(population, self.population_size - elites.size)
         # The elites ride along with the brood, as that is cheaper than a join, but are not counted.
         context.evaluations -= elites.size
-        return State(
-            context.tally(self.score(context.breed(population.forest, parents), context, elites.size))
-        )
+        return State(context.tally(self.score(context.vary(population, parents), context, elites.size)))
+
+    @classmethod
+    def registries(cls) -> dict[str, Registry[Component]]:
+        return super().registries() | {"survival": SURVIVALS}
+
+    def idle_settings(self) -> dict[str, str]:
+        own = {} if self.survival == GENERATIONAL else {"elites": f"survival is {name_of(self.survival)}"}
+        return super().idle_settings() | own
+
+    def last_generation(self) -> int:
+        left = (self.max_evaluations or math.inf) - self.population_size
+        return math.ceil(min(self.generations, max(0, left) / self.brood_size))
 
 
 # The configuration of Tuite, O'Neill and Brabazon (2013): 15 elites, 80 crossover children and 5 mutants.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from evoscope_engine.kernels import scalars
 from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
 from evoscope_engine.kernels.streams import Stream, below, open_stream, uniform
 
@@ -62,14 +63,16 @@ def select_parents(
     parents = np.empty((count, 2), np.int64)
     wheel = np.empty(quality.size, np.float64)
     _fill_wheel(quality, wheel)
-    rank_span = math.pow(float(quality.size), 1 / pressure) - 1
+    rank_span = scalars.power(float(quality.size), 1 / pressure) - 1
     for pair in range(count):
         open_stream(stream, key, first + pair)
         for side in range(2):
             if selector == TOURNAMENT:
                 parent = _tournament(quality, tournament_size, stream)
             elif selector == RANK:
-                parent = min(int(math.pow(1 + uniform(stream) * rank_span, pressure) - 1), quality.size - 1)
+                parent = min(
+                    int(scalars.power(1 + uniform(stream) * rank_span, pressure) - 1), quality.size - 1
+                )
             elif selector == PROPORTIONAL or (selector == GENDER_SPECIFIC and side == 0):
                 parent = _spin(wheel, stream)
             else:

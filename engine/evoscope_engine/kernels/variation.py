@@ -20,6 +20,15 @@ from evoscope_engine.kernels.streams import Stream, below, normal, open_stream, 
 
 MUTATION_NAMES = ("single_point", "multi_point", "remove_branch", "replace_branch", "subtree")
 SINGLE_POINT, MULTI_POINT, REMOVE_BRANCH, REPLACE_BRANCH, SUBTREE = range(len(MUTATION_NAMES))
+# A mutation that the caller applies afterwards.
+IN_PYTHON = len(MUTATION_NAMES)
+
+# Columns of a child's cuts, in nodes from the start of a tree. Crossover put ADDED nodes from BRANCH of the
+# second parent in place of REMOVED nodes from CUT. Mutation then put GROWN in place of PRUNED from SITE.
+CUT, REMOVED, BRANCH, ADDED, SITE, PRUNED, GROWN = range(7)
+CUT_COLUMNS = 7
+# In place of a site.
+EVERY_LEAF = -1
 
 # In place of a second parent: the child is a mutant of the first, or a copy of it.
 NO_PARENT, UNCHANGED = -1, -2
@@ -43,6 +52,7 @@ class Scratch(NamedTuple):
     heights: SmallInts
     sketch: Ints
     draft: Forest
+    cuts: SmallInts  # of the child being made
 
 
 @inlined
@@ -128,16 +138,19 @@ def _shake(grammar: Grammar, variation: Variation, stream: Stream, forest: Fores
 
 @inner
 def _mutate(
-    grammar: Grammar, variation: Variation, forest: Forest, at: int, end: int, scratch: Scratch
+    grammar: Grammar, variation: Variation, mutation: int, forest: Forest, at: int, end: int, scratch: Scratch
 ) -> int:
     """Mutate the forest's last tree, nodes `at` to end - 1, in place, and return its new end."""
-    stream, draft = scratch.stream, scratch.draft
-    mutation = variation.mutations[below(stream, variation.mutations.size)]
+    stream, draft, cuts = scratch.stream, scratch.draft, scratch.cuts
+    if mutation == IN_PYTHON:
+        return end
     if mutation <= MULTI_POINT:
         count = _list_subtrees(forest, end - 1, 1, 1, scratch.nodes)
         first = below(stream, count) if mutation == SINGLE_POINT else 0
         for index in range(first, first + 1 if mutation == SINGLE_POINT else count):
             _shake(grammar, variation, stream, forest, scratch.nodes[index])
+        cuts[SITE] = scratch.nodes[first] - at if mutation == SINGLE_POINT else EVERY_LEAF
+        cuts[PRUNED] = cuts[GROWN] = mutation == SINGLE_POINT
         return end
     root = copy_nodes(forest, at, end, draft, 0) - 1
     cut = below(stream, root + 1)
@@ -146,6 +159,7 @@ def _mutate(
     if mutation != REPLACE_BRANCH:
         depth = min(depth, grammar.max_initial_depth) if mutation == SUBTREE else 1
     branch = grow_tree(grammar, stream, method, length, depth, scratch.sketch, draft, root + 1) - 1
+    cuts[SITE], cuts[PRUNED], cuts[GROWN] = cut - draft.sizes[cut] + 1, draft.sizes[cut], branch - root
     return graft(draft, root, cut, draft, branch, forest, at)
 
 
@@ -159,28 +173,35 @@ def _make_child(
     children: Forest,
     at: int,
     scratch: Scratch,
-) -> int:
-    root = forest.starts[mother + 1] - 1
-    if father >= 0 and uniform(scratch.stream) < variation.crossover_rate:
+) -> tuple[int, int]:
+    """Return the child's end, and its operators: 1 for crossover, plus 2 + 2m for the m-th mutation."""
+    root, cuts = forest.starts[mother + 1] - 1, scratch.cuts
+    crossed = father >= 0 and uniform(scratch.stream) < variation.crossover_rate
+    if crossed:
         chance = variation.function_cut_probability
         cut = _pick_subtree(forest, root, chance, grammar.max_length, grammar.max_length, scratch)
         length, depth = _room(grammar, forest, root, cut)
         branch = _pick_subtree(forest, forest.starts[father + 1] - 1, chance, length, depth, scratch)
         end = graft(forest, root, cut, forest, branch, children, at)
+        cuts[REMOVED], cuts[ADDED] = forest.sizes[cut], forest.sizes[branch]
+        cuts[CUT] = cut + 1 - cuts[REMOVED] - forest.starts[mother]
+        cuts[BRANCH] = branch + 1 - cuts[ADDED] - forest.starts[father]
     else:
         end = copy_nodes(forest, forest.starts[mother], root + 1, children, at)
     if father == NO_PARENT or (father >= 0 and uniform(scratch.stream) < variation.mutation_rate):
-        end = _mutate(grammar, variation, children, at, end, scratch)
-    return end
+        choice = below(scratch.stream, variation.mutations.size)
+        end = _mutate(grammar, variation, variation.mutations[choice], children, at, end, scratch)
+        return end, crossed + 2 + 2 * choice
+    return end, int(crossed)
 
 
 @kernel
 def breed(
     grammar: Grammar, variation: Variation, forest: Forest, parents: Ints, key: int, first: int
-) -> Forest:
-    """Make one child for each row of `parents`, who must be within the grammar's limits.
+) -> tuple[Forest, Ints, SmallInts]:
+    """Return a child for each row of `parents`, who must be within the grammar's limits; its operators; cuts.
 
-    Child i draws from stream `first + i` of `key`.
+    Child i draws from stream `first + i` of `key`. A second parent that gave nothing becomes NO_PARENT.
     """
     count, limit = parents.shape[0], grammar.max_length
     scratch = Scratch(
@@ -189,7 +210,9 @@ def breed(
         np.empty(limit, np.int32),
         np.empty((SKETCH_ROWS, limit), np.int64),
         empty_forest(0, 2 * limit),
+        np.empty(CUT_COLUMNS, np.int32),
     )
+    operators, cuts = np.empty(count, np.int64), np.empty((count, CUT_COLUMNS), np.int32)
     mean_length = forest.symbols.size // (forest.starts.size - 1)
     children = empty_forest(count, count * min(limit, 2 * mean_length) + limit)
     for child in range(count):
@@ -197,7 +220,13 @@ def breed(
         if at + limit > children.symbols.size:
             children = resized(children, at, 2 * (at + limit))
         open_stream(scratch.stream, key, first + child)
-        children.starts[child + 1] = _make_child(
+        for column in range(CUT_COLUMNS):
+            scratch.cuts[column] = 0
+        children.starts[child + 1], operators[child] = _make_child(
             grammar, variation, forest, parents[child, 0], parents[child, 1], children, at, scratch
         )
-    return resized(children, 0, int(children.starts[count]))
+        for column in range(CUT_COLUMNS):
+            cuts[child, column] = scratch.cuts[column]
+        if operators[child] % 2 == 0:
+            parents[child, 1] = NO_PARENT
+    return resized(children, 0, int(children.starts[count])), operators, cuts

@@ -1,14 +1,14 @@
 """What is measured in each generation. Measuring draws no random numbers and changes no state."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
+from evoscope_engine.forests import symbol_name
 from evoscope_engine.individuals import Individuals
-from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, SYMBOL_NAMES, Forest, count_symbols
+from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest, count_symbols
 from evoscope_engine.measures.similarity import genotypic_mean, phenotypic_means
 from evoscope_engine.scoring.evaluation import Evaluator, subtree_graph
 
@@ -17,8 +17,8 @@ from evoscope_engine.scoring.evaluation import Evaluator, subtree_graph
 class Record:
     """One generation. Each of `measures` is also an attribute, and NaN means undefined.
 
-    `layers` holds the same for each layer, if the algorithm has any. `usage` is the share of all nodes for
-    each function and input that occurs ("function:add", "input:x1"); constants are the rest.
+    `layers` holds the same for each layer or island, if there are any. `usage` is the share of all nodes
+    for each function and input that occurs ("function:add", "input:x1"); constants are the rest.
     """
 
     generation: int
@@ -34,16 +34,30 @@ class Record:
         return value
 
 
+DIVERSITY = ("genotypic_similarity", "phenotypic_similarity", "shape_similarity", "distinct_share")
+
+
 def measure_groups(
-    population: Individuals, groups: Sequence[slice], evaluator: Evaluator, similarity: bool
+    population: Individuals,
+    groups: Sequence[slice],
+    evaluator: Evaluator,
+    similarity: bool,
+    pause: Callable[[], None] = lambda: None,
 ) -> list[dict[str, float]]:
-    measures = [_describe(population, group, evaluator.errors) for group in groups]
+    measures = [_describe(population, group, evaluator.errors, len(groups) > 1) for group in groups]
     if similarity:
-        graph = population.graph or subtree_graph(population.forest)
+        forest = population.forest
+        graph = population.graph or subtree_graph(forest)
         phenotypic = phenotypic_means(population, graph, evaluator, groups)
+        pause()
+        shapes = subtree_graph(forest, numbers=False)
         for own, group, mean in zip(measures, groups, phenotypic, strict=True):
-            own["genotypic_similarity"] = genotypic_mean(population.forest, graph, group)
+            pause()
+            roots = graph.roots[group]
+            own["genotypic_similarity"] = genotypic_mean(forest, graph, group)
             own["phenotypic_similarity"] = mean
+            own["shape_similarity"] = genotypic_mean(forest, shapes, group)
+            own["distinct_share"] = int(np.count_nonzero(np.bincount(roots))) / (roots.size or math.nan)
     return measures
 
 
@@ -51,18 +65,20 @@ def symbol_usage(forest: Forest, inputs: tuple[str, ...]) -> dict[str, float]:
     counts = np.zeros(FIRST_VARIABLE + len(inputs), np.int64)
     count_symbols(forest.symbols, counts)
     counts[CONSTANT] = 0
-    nodes = forest.symbols.size
+    used, nodes = np.flatnonzero(counts), forest.symbols.size
     return {
-        label: count / nodes for label, count in zip(_labels(inputs), counts.tolist(), strict=True) if count
+        _label(symbol, inputs): count / nodes
+        for symbol, count in zip(used.tolist(), counts[used].tolist(), strict=True)
     }
 
 
-@lru_cache(maxsize=8)
-def _labels(inputs: tuple[str, ...]) -> list[str]:
-    return [f"function:{name}" for name in SYMBOL_NAMES] + [f"input:{name}" for name in inputs]
+def _label(symbol: int, inputs: tuple[str, ...]) -> str:
+    return (
+        f"function:{symbol_name(symbol)}" if symbol < CONSTANT else f"input:{inputs[symbol - FIRST_VARIABLE]}"
+    )
 
 
-def _describe(population: Individuals, group: slice, errors: bool) -> dict[str, float]:
+def _describe(population: Individuals, group: slice, errors: bool, divided: bool) -> dict[str, float]:
     quality, starts = population.quality[group], population.forest.starts
     size = quality.size or math.nan
     invalid = np.isnan(population.traits["spread"][group])
@@ -72,14 +88,11 @@ def _describe(population: Individuals, group: slice, errors: bool) -> dict[str, 
         "mean_quality": float(scored.sum()) / (scored.size or math.nan),
         "mean_length": int(starts[group.stop] - starts[group.start]) / size,
         "invalid_share": int(np.count_nonzero(invalid)) / size,
-        "genotypic_similarity": math.nan,
-        "phenotypic_similarity": math.nan,
-    }
+    } | dict.fromkeys(DIVERSITY, math.nan)
     if errors:
         measures["best_error"] = abs(measures["best_quality"])
+    if divided:
+        measures["size"] = float(quality.size)
     if "age" in population.traits:
-        measures |= {
-            "size": float(quality.size),
-            "mean_age": float(population.traits["age"][group].sum()) / size,
-        }
+        measures["mean_age"] = float(population.traits["age"][group].sum()) / size
     return measures

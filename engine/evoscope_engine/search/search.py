@@ -7,77 +7,73 @@ from functools import cache
 
 import numpy as np
 
-from evoscope_engine.algorithms import ALGORITHMS, Algorithm
-from evoscope_engine.algorithms.context import Context, Converged, Interrupted, never
-from evoscope_engine.errors import InputError
+from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
+from evoscope_engine.algorithms.context import Converged, never
+from evoscope_engine.components import blame
+from evoscope_engine.errors import InputError, Interrupted
 from evoscope_engine.formulas.scores import r_squared
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import search_clock
+from evoscope_engine.measures.extra import measure_extras
 from evoscope_engine.measures.population import Population
 from evoscope_engine.measures.record import Record, measure_groups, symbol_usage
 from evoscope_engine.model import Model
-from evoscope_engine.problems.problem import Problem, Response, TargetChange
+from evoscope_engine.problems.problem import Problem, Response
 from evoscope_engine.scoring.evaluation import Evaluator
-from evoscope_engine.state import Checkpoint, State
+from evoscope_engine.search.stepping import Stepper, beginning
+from evoscope_engine.state import Checkpoint
+
+# How far past `max_seconds` a run may go, measuring included, to finish the generation under way.
+GRACE_SECONDS = 0.5
 
 
 def evolve(
-    problem: Problem, algorithm: Algorithm, seed: int = 0, similarity: bool = True
+    problem: Problem, algorithm: BaseAlgorithm, seed: int = 0, similarity: bool = True
 ) -> Iterator[Record]:
     """Yield every generation's record. `similarity=False` skips measuring it, which changes nothing else."""
     return iter(Search(problem, algorithm if similarity else algorithm.changed(similarity_every=0), seed))
 
 
-def check_fork(old: Algorithm, new: Algorithm) -> None:
+def check_fork(old: BaseAlgorithm, new: BaseAlgorithm) -> None:
     """Refuse settings with which a checkpoint of `old` cannot go on."""
     if new.kind != old.kind:
         raise InputError("A fork keeps its parent's algorithm.", "kind")
-    if new.objective != old.objective:
-        raise InputError(
-            "A fork keeps its parent's objective, or their qualities would not compare.", "objective"
-        )
-    if new.max_depth < old.max_depth:
-        raise InputError(
-            "A fork cannot lower the depth limit, which its trees may already exceed.", "max_depth"
-        )
-    if new.length_limit < old.length_limit:
-        raise InputError(
-            "A fork cannot lower the length limit, which its trees may already exceed.", "max_length"
-        )
+    old.check_fork(new)
 
 
 class Search:
-    """One run. On one kind of processor a seed gives the same run, however it is measured or interrupted.
+    """One run. A seed gives the same run, however it is measured or interrupted.
 
     Iterating over it steps to the end.
     """
 
-    def __init__(self, problem: Problem, algorithm: Algorithm, seed: int = 0) -> None:
+    def __init__(self, problem: Problem, algorithm: BaseAlgorithm, seed: int = 0) -> None:
         if seed < 0:
             raise InputError("A seed cannot be negative.", "seed")
+        algorithm.check_problem(problem)
         self.problem = problem
         self.algorithm = algorithm
         self.stop_reason: str | None = None
-        random = np.random.default_rng(seed)
-        self._context = Context(algorithm, problem, algorithm.evaluator(problem), random)
-        self._at = Checkpoint(algorithm.kind, algorithm.objective, dict(random.bit_generator.state))
-        self._changes = {change.generation: change for change in problem.changes}
-        self._inherited: tuple[State, float] | None = None
+        self._stepper = Stepper(problem, algorithm)
+        self._context = self._stepper.context
+        self._at = beginning(algorithm.kind, algorithm.quality_kind, int(seed))
+        self._stepper.return_to(self._at)
         rows = problem.train_rows
         self._test = Evaluator(problem.X[rows:], problem.y[rows:]) if rows < len(problem.y) else None
         self._tested: tuple[Individuals | None, float] = (None, math.nan)
 
     @classmethod
-    def resume(cls, problem: Problem, algorithm: Algorithm, checkpoint: bytes) -> "Search":
+    def resume(cls, problem: Problem, algorithm: BaseAlgorithm, checkpoint: bytes) -> "Search":
         """Go on from a checkpoint. With changed settings this is a fork; see `check_fork`."""
         search, at = cls(problem, algorithm), Checkpoint.from_bytes(checkpoint, problem)
         for name in ("kind", "objective"):
-            if getattr(at, name) != getattr(algorithm, name):
+            if getattr(at, name) != getattr(search._at, name):
                 raise InputError(f"This checkpoint is of a run whose {name} is {getattr(at, name)}.", name)
         if at.state is not None:
             for group in (at.state.population, *at.state.archives.values()):
                 search._context.check_limits(group.forest)
-        search._return_to(at)
+        search._at = at
+        search._stepper.return_to(at)
         search.stop_reason = search._limit_reached()
         return search
 
@@ -93,7 +89,9 @@ class Search:
             raise InputError("A branch needs a search that has started, and a problem with the same inputs.")
         search = Search(problem, self.algorithm, seed)
         if response != "restart":
-            search._inherited = self._at.state, share if response == "reseed" else 0.0
+            search._stepper.inherited = self._at.state, share if response == "reseed" else 0.0
+            # Its seed alone does not repeat it, so it keeps no ancestry.
+            search._at = replace(search._at, seed=None)
         return search
 
     def __iter__(self) -> Iterator[Record]:
@@ -114,8 +112,8 @@ class Search:
         return max(
             max(at.generation, 0) / (algorithm.generations or 1),
             at.evaluations / (algorithm.max_evaluations or math.inf),
-            at.cpu_seconds / (algorithm.max_seconds or math.inf),
-            0 if at.state is None or self._changes else algorithm.convergence(at.state),
+            min(1, (at.cpu_seconds + at.measuring_seconds) / (algorithm.max_seconds or math.inf)),
+            0 if at.state is None or self._stepper.changes else algorithm.convergence(at.state),
         )
 
     @property
@@ -132,122 +130,104 @@ class Search:
         """
         if self.stop_reason is not None:
             return None
-        at, context = self._at, self._context
-        context.interrupted = interrupted
-        began = search_clock()
+        at, began = self._at, search_clock()
+        deadline = began + self._seconds_left(at)
+        self._context.interrupted = lambda: interrupted() or search_clock() > deadline
         try:
-            state, waiting = self._next_state()
+            following, census = self._stepper.after(at)
+            made = search_clock()
+            following = replace(following, cpu_seconds=at.cpu_seconds + made - began)
+            record = self._measure(following, census.series if census else {}, interrupted, deadline)
         except BaseException as cause:
-            self._return_to(at)
+            self._stepper.return_to(at)
             if isinstance(cause, Converged):
                 self.stop_reason = str(cause)
             elif not isinstance(cause, Interrupted):
                 raise
+            elif cause.__cause__ is not None:
+                raise cause.__cause__ from None
+            elif search_clock() > deadline:
+                self.stop_reason = f"{self._out_of_time()} Generation {at.generation + 1:,} was not finished."
             return None
         finally:
-            context.interrupted = never
-        seconds = at.cpu_seconds + search_clock() - began
-        random = dict(context.random.bit_generator.state)
-        self._at = Checkpoint(
-            at.kind,
-            at.objective,
-            random,
-            at.generation + 1,
-            context.evaluations,
-            seconds,
-            waiting,
-            state,
-            context.best,
-        )
+            self._context.interrupted = never
+        self._at = replace(following, measuring_seconds=at.measuring_seconds + search_clock() - made)
         self.stop_reason = self._limit_reached()
-        return self._measure(state)
+        return record
 
     def checkpoint(self) -> bytes:
-        if self._inherited is not None and self._at.state is None:
+        if self._stepper.inherited is not None and self._at.state is None:
             raise InputError("A branch has a checkpoint only after its first step.")
         return self._at.to_bytes(self.problem)
 
     def model(self) -> Model | None:
         """Return the best model ever found for the current target."""
-        return None if self._at.state is None else self.algorithm.model(self._at.state, self._context)
+        with blame(ALGORITHMS, self.algorithm.kind):
+            return None if self._at.state is None else self.algorithm.model(self._at.state, self._context)
 
     def front(self) -> list[Model]:
-        return [] if self._at.state is None else self.algorithm.front(self._at.state, self._context)
+        with blame(ALGORITHMS, self.algorithm.kind):
+            return [] if self._at.state is None else self.algorithm.front(self._at.state, self._context)
 
     def population(self) -> Population:
         return Population.of(self._at, self.problem)
 
-    def _next_state(self) -> tuple[State, bool]:
-        """Return the next generation, and whether it only waits for a change of target."""
-        at, algorithm, context = self._at, self.algorithm, self._context
-        if (change := self._changes.get(at.generation + 1)) is not None:
-            self._aim_at(change)
-            context.best = None
-        if at.state is None:
-            return algorithm.retarget(*self._inherited, context) if self._inherited else algorithm.start(
-                context
-            ), False
-        if change is not None:
-            if change.response == "restart":
-                return algorithm.start(context), False
-            return algorithm.retarget(
-                at.state, change.share if change.response == "reseed" else 0.0, context
-            ), False
-        if at.waiting and self._change_ahead():
-            return at.state, True
-        try:
-            return algorithm.advance(at.state, context), False
-        except Converged as converged:
-            if not self._change_ahead():
-                raise
-            return replace(at.state, arrays=at.state.arrays | converged.arrays), True
+    def _seconds_left(self, at: Checkpoint) -> float:
+        return (
+            (self.algorithm.max_seconds or math.inf) + GRACE_SECONDS - at.cpu_seconds - at.measuring_seconds
+        )
 
-    def _change_ahead(self) -> bool:
-        return any(self.generation < generation <= self.algorithm.generations for generation in self._changes)
-
-    def _aim_at(self, change: TargetChange | None) -> None:
-        context = self._context
-        y = self.problem.y if change is None else change.y
-        if y is not context.problem.y:
-            context.problem = replace(self.problem, y=y)
-            context.evaluator = self.algorithm.evaluator(context.problem)
-
-    def _return_to(self, at: Checkpoint) -> None:
-        self._at, context = at, self._context
-        context.random.bit_generator.state = at.random
-        context.evaluations, context.best = at.evaluations, at.best
-        past = [generation for generation in self._changes if generation <= at.generation]
-        self._aim_at(self._changes[max(past)] if past else None)
+    def _out_of_time(self) -> str:
+        return f"Reached the time limit of {self.algorithm.max_seconds:g} s."
 
     def _limit_reached(self) -> str | None:
         at, algorithm = self._at, self.algorithm
         if at.best is None:
             return None
         goal = algorithm.target_quality
-        if goal is not None and at.best.quality[0] >= goal and not self._change_ahead():
+        if goal is not None and at.best.quality[0] >= goal and not self._stepper.change_ahead(at.generation):
             return f"Reached the target quality of {goal:.12g}."
         if at.generation >= algorithm.generations:
             return f"Reached generation {at.generation:,}."
         if algorithm.max_evaluations is not None and at.evaluations >= algorithm.max_evaluations:
             return f"Reached the limit of {algorithm.max_evaluations:,} evaluations."
-        if algorithm.max_seconds is not None and at.cpu_seconds >= algorithm.max_seconds:
-            return f"Reached the time limit of {algorithm.max_seconds:g} s."
+        if at.cpu_seconds >= (algorithm.max_seconds or math.inf) or self._seconds_left(at) <= 0:
+            return self._out_of_time()
         return None
 
-    def _measure(self, state: State) -> Record:
-        at, algorithm, context = self._at, self.algorithm, self._context
-        similarity = algorithm.similarity_every > 0 and at.generation % algorithm.similarity_every == 0
-        groups = [slice(0, len(state.population)), *algorithm.layers(state)]
-        whole, *layers = measure_groups(state.population, groups, context.evaluator, similarity)
+    def _measure(
+        self, at: Checkpoint, ancestry: dict[str, float], interrupted: Callable[[], bool], deadline: float
+    ) -> Record:
+        algorithm, context, state = self.algorithm, self._context, at.state
+        assert state is not None and at.best is not None
+        population, changes = state.population, self._stepper.changes
+        due = algorithm.similarity_every > 0 and at.generation % algorithm.similarity_every == 0
+        with blame(ALGORITHMS, at.kind):
+            groups = [
+                slice(0, len(population)),
+                *(_within(g, len(population)) for g in algorithm.layers(state)),
+            ]
+        try:
+            context.measured = measure_groups(population, groups, context.evaluator, due, context.pause)
+        except Interrupted as cause:
+            if cause.__cause__ is not None or search_clock() <= deadline:
+                raise
+            # Out of time, the generation is kept without its similarities.
+            context.measured = measure_groups(population, groups, context.evaluator, similarity=False)
+            context.interrupted = interrupted
+        whole, *layers = context.measured
         clocks = {"generation": at.generation, "evaluations": at.evaluations, "cpu_seconds": at.cpu_seconds}
-        if at.best is not None:
-            whole |= {"test_r2": self._test_r2(at.best), "best_length": float(at.best.forest.symbols.size)}
-        events = {"target_changed": float(at.generation in self._changes)} if self._changes else {}
+        best = {"test_r2": self._test_r2(at.best), "best_length": float(at.best.forest.symbols.size)}
+        events = {"target_changed": float(at.generation in changes)} if changes else {}
+        with blame(ALGORITHMS, at.kind):
+            own = {name: float(value) for name, value in algorithm.measures(state, context).items()}
+        if algorithm.extra_measures:
+            own |= measure_extras(algorithm.extra_measures, context.view(population))
         return Record(
             at.generation,
-            clocks | whole | events | algorithm.measures(state, context),
+            clocks | whole | best | events | ancestry | own,
             {number: clocks | layer | events for number, layer in enumerate(layers)},
-            symbol_usage(state.population.forest, self.problem.inputs),
+            symbol_usage(population.forest, self.problem.inputs),
         )
 
     def _test_r2(self, best: Individuals) -> float:
@@ -261,21 +241,25 @@ class Search:
         return self._tested[1]
 
 
+def _within(group: slice, size: int) -> slice:
+    start, stop, step = group.indices(size)
+    if step != 1:
+        raise ValueError("A layer is a run of neighbours in the population.")
+    return slice(start, max(start, stop))
+
+
 @cache
 def warm_up() -> None:
-    """Compile the kernels, or load them from the cache, by running each algorithm briefly.
+    """Compile the kernels, or load them from the cache, by running each built-in algorithm briefly.
 
     Those that optimise constants wait for their first use, so that other runs need not wait for them.
     """
     X = np.random.default_rng(0).uniform(-1, 1, (40, 2))
     problem = Problem.from_arrays(X, X[:, 0] * X[:, 1], train_rows=32)
     for kind, algorithm in ALGORITHMS.items():
-        if algorithm.model_fields["constant_iterations"].default:
-            continue
-        search = Search(
-            problem, algorithm.model_validate({"kind": kind, "population_size": 20, "generations": 2})
-        )
-        list(search)
-    Search.resume(problem, search.algorithm, search.checkpoint()).population().genotypic_matrix()
+        if ALGORITHMS.origin(kind) is None and not algorithm.model_fields["constant_iterations"].default:
+            list(Search(problem, algorithm.model_validate({"population_size": 40, "generations": 2})))
     # Only a large population is measured in float32.
-    Search(problem, search.algorithm.changed(population_size=400)).step()
+    search = Search(problem, ALGORITHMS["sgp"].model_validate({"population_size": 400}))
+    search.step()
+    Search.resume(problem, search.algorithm, search.checkpoint()).population().genotypic_matrix()

@@ -1,0 +1,1 @@
+"""Who descends from whom, and which operator made each gain."""

@@ -1,0 +1,1 @@
+"""Selection, variation and survival: the components that breed one generation from another."""

@@ -1,4 +1,3 @@
-from functools import cache
 from typing import Any
 
 from fastapi import APIRouter
@@ -9,7 +8,7 @@ from evoscope.queue import presence
 from evoscope.web.dependencies import DbSession, Visitor
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.measures import MEASURES
-from evoscope_engine.problems.catalogue import CATALOGUE
+from evoscope_engine.problems.catalogue import CATALOGUE, SUITES
 
 router = APIRouter(tags=["catalogue"])
 
@@ -26,10 +25,12 @@ class ProblemEntry(Described):
 
 class AlgorithmEntry(Described):
     settings: dict[str, Any] = Field(description="The JSON Schema of each setting.")
+    plugin: str | None = Field(description="The plug-in that provides it.")
 
 
 class Catalogue(BaseModel):
     problems: list[ProblemEntry]
+    suites: list[Described]
     algorithms: list[AlgorithmEntry]
     measures: list[Described]
     presets: list[Preset]
@@ -39,19 +40,20 @@ class Status(BaseModel):
     workers: presence.Availability
 
 
-@cache
 def _catalogue() -> Catalogue:
     return Catalogue(
         problems=[
             ProblemEntry(name=name, title=entry.title, description=entry.description, family=entry.family)
             for name, entry in CATALOGUE.items()
         ],
+        suites=[Described(name=name, **suite._asdict()) for name, suite in SUITES.items()],
         algorithms=[
             AlgorithmEntry(
                 name=kind,
                 title=algorithm.title,
                 description=algorithm.summary,
                 settings=algorithm.model_json_schema()["properties"],
+                plugin=getattr(ALGORITHMS.origin(kind), "name", None),
             )
             for kind, algorithm in ALGORITHMS.items()
         ],
@@ -64,7 +66,7 @@ def _catalogue() -> Catalogue:
 
 @router.get("/catalogue")
 def read_catalogue(_visitor: Visitor) -> Catalogue:
-    """The built-in problems, the algorithms with their settings, the series' names, and the presets."""
+    """The problems and suites, the algorithms with their settings, the series' names, and the presets."""
     return _catalogue()
 
 

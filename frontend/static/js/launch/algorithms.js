@@ -1,53 +1,32 @@
-// The launch form's editors for an algorithm and for a swept setting.
-import { element } from "../lib/dom.js";
-import { numberOrText, words } from "../lib/forms.js";
-import { core, labelled, select, settingsEditor } from "../lib/schema-fields.js";
+// The launch form's editor for an algorithm.
+import { labelled, select, settingsEditor } from "../lib/schema-fields.js";
 import { switchingEditor } from "./list.js";
 
-export function algorithmEditor(algorithms, initial) {
+/** @typedef {import("../lib/schema-fields.js").Json} Json */
+
+/** @type {(known: Json[], initial: Json) => import("./list.js").Editor} */
+export function algorithmEditor(known, initial) {
+  const { kind: initialKind = "sgp", ...given } = initial;
+  /** @type {Json} */
+  const absent = {
+    name: initialKind,
+    title: `${initialKind} (not available)`,
+    description: "This server lacks the plug-in that provides it.",
+    settings: {},
+  };
+  const algorithms = known.some(({ name }) => name === initialKind) ? known : [...known, absent];
   const chooser = select(
-    algorithms.map(({ name, title }) => [name, title]),
-    initial.kind,
+    algorithms.map(({ name, title, plugin }) => [name, plugin ? `${title} (plug-in)` : title]),
+    initialKind,
   );
-  let editor = { read: () => initial };
-  return switchingEditor(labelled("kind", "Algorithm", chooser), chooser, (kind) => {
-    const { description, settings } = algorithms.find(({ name }) => name === kind);
-    // What the user changed carries over to the new algorithm, where it has that setting.
-    const made = settingsEditor(settings, editor.read());
-    editor = made;
-    return { help: description, nodes: made.nodes, read: () => ({ kind, ...made.read() }) };
-  });
-}
-
-// In a sweep, commas separate the values, and spaces the members of a value that is a list.
-const showValue = (value) => (Array.isArray(value) ? value.join(" ") : (value ?? "none"));
-
-function parseValue(schema, text) {
-  if (text === "none" && schema.anyOf) return null;
-  if (core(schema).type === "array") return text.split(/\s+/).map(numberOrText);
-  return core(schema).type === "boolean" ? ({ true: true, false: false }[text] ?? text) : numberOrText(text);
-}
-
-export function sweepEditor(algorithms, [initialName, initialValues]) {
-  const { kind: _, ...settings } = Object.assign({}, ...algorithms.map((each) => each.settings).reverse());
-  const titles = Object.entries(settings).map(([name, schema]) => [name, `${schema.group}: ${schema.title}`]);
-  const chooser = select(
-    titles.sort((left, right) => left[1].localeCompare(right[1])),
-    initialName,
-  );
-  return switchingEditor(labelled("setting", "Setting", chooser), chooser, (name) => {
-    const schema = settings[name];
-    const options = core(schema).enum ?? (schema.type === "boolean" ? [true, false] : null);
-    const values = name === initialName ? initialValues : (options ?? [schema.default]);
-    const input = element("input", { value: values.map(showValue).join(", "), autocomplete: "off" });
-    const help =
-      core(schema).type === "array"
-        ? "Commas between the lists, and spaces within one."
-        : "Separated by commas.";
-    return {
-      help: schema.description,
-      nodes: [labelled(name, "Values", input, help)],
-      read: () => [name, words(input.value).map((text) => parseValue(schema, text))],
-    };
+  let typed = () => given;
+  return switchingEditor(labelled("kind", "Algorithm", chooser), (kind) => {
+    const { description, settings } = algorithms.find(({ name }) => name === kind) ?? absent;
+    // What the user changed carries over where the new algorithm has that setting, and waits where it has not.
+    const values = typed();
+    const waiting = Object.fromEntries(Object.entries(values).filter(([name]) => !(name in settings)));
+    const { nodes, read } = settingsEditor(settings, values);
+    typed = () => ({ ...waiting, ...read() });
+    return { help: description, nodes, read: () => ({ kind, ...read() }) };
   });
 }

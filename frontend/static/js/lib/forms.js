@@ -96,15 +96,16 @@ export function clearErrors(/** @type {HTMLElement} */ form) {
  */
 function locate(form, path) {
   let place = form;
-  for (const part of path) {
-    const key = CSS.escape(String(part));
-    const inside = all(`[data-field="${key}"], [name="${key}"]`, place);
+  for (const [depth, part] of path.entries()) {
+    // A dotted name, such as selector.size, arrives in parts.
+    const keys = [path.slice(depth).join("."), String(part)].map(CSS.escape);
+    const inside = keys.flatMap((key) => all(`[data-field="${key}"], [name="${key}"]`, place));
     const owner = place === form ? null : place;
     const next = inside.find((each) => each.parentElement.closest("[data-field]") === owner);
     if (!next) break;
     place = next;
   }
-  return place.closest(".field") ?? place;
+  return place.matches(".component") ? one(".field", place) : (place.closest(".field") ?? place);
 }
 
 /**

@@ -73,6 +73,8 @@ def test_an_experiment_is_launched_by_keyboard_alone(page):
         if page.evaluate("document.activeElement.closest('[data-field]')?.dataset.field") == "generations":
             break
     page.keyboard.type("3")
+    while page.locator(":focus").inner_text() != "Launch":
+        page.keyboard.press("Tab")
     page.keyboard.press("Enter")
 
     page.get_by_text("Reached generation 3.").wait_for()

@@ -8,7 +8,7 @@ from tests.support.pages import watched_page
 from tests.support.servers import spec
 
 TABLE = "x,z,material,y_err,y\n" + "".join(
-    f"{row % 11},{row % 7},{'steel' if row % 3 else 'brass'},{0.1 + row % 4 / 10},{row % 11 * 2.5 + row % 3}\n"
+    f"{row % 11},{row % 7},{'steel' if row % 3 else 'brass'},{0.1 + row % 4 / 10},{row % 11 + row % 3}\n"
     for row in range(40)
 )
 

@@ -38,3 +38,9 @@ def traces(page, chart):
     return page.locator(f"{chart} .plot").evaluate(
         "plot => (plot.data ?? []).map(({name, x, y}) => ({name, x, y}))"
     )
+
+
+def in_module(page, name, function, argument=None):
+    """Call a function, given as JavaScript, with one of the dashboard's shared modules and an argument."""
+    address = page.locator(f"link[rel=modulepreload][href$='/{name}.js']").get_attribute("href")
+    return page.evaluate(f"async ([at, given]) => ({function})(await import(at), given)", [address, argument])

@@ -68,7 +68,9 @@ def launch_page(
     if clone is not None:
         original = access.load(session, visitor, Experiment, clone)
         if "problems" not in original.spec:
-            raise InputError("This experiment was not launched from the form, so it cannot be cloned.", "clone")
+            raise InputError(
+                "This experiment was not launched from the form, so it cannot be cloned.", "clone"
+            )
         spec = original.spec | {
             "name": f"{original.name[:190]} (copy)",
             "notes": original.notes,

@@ -4,11 +4,13 @@ import { all } from "./dom.js";
 /** @typedef {HTMLInputElement & Partial<Pick<HTMLSelectElement, "options" | "selectedOptions">>} Control */
 /** @typedef {string | boolean} Held */
 
+const CONTROLS = "input:not([type=file]), select, textarea";
+
 /** @type {(control: Control) => boolean} */
 const isTick = (control) => ["checkbox", "radio"].includes(control.type);
 
-/** @type {(within: ParentNode) => Control[]} */
-export const controlsOf = (within) => all("input:not([type=file]), select, textarea", within);
+/** @type {(within: Element) => Control[]} A region may itself be a control. */
+export const controlsOf = (within) => (within.matches(CONTROLS) ? [within] : all(CONTROLS, within));
 
 /** @type {(control: Control) => Held} */
 export const held = (control) => (isTick(control) ? control.checked : control.value);

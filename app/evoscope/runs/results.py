@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 from evoscope.base import pool
 from evoscope.base.errors import NotFound
 from evoscope.storage import blobs, snapshots
-from evoscope.storage.models import Result, Run
+from evoscope.storage.models import Json, Result, Run
 from evoscope_engine.measures.population import Population
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
+from evoscope_engine.reported.population import SIGNATURE, ReportedPopulation
 from evoscope_engine.search.search import Search
 
 
@@ -23,7 +24,10 @@ class StoredPopulation(BaseModel):
     problem: bytes
 
     def open(self) -> Population:
-        return Population.from_checkpoint(self.checkpoint, Problem.from_bytes(self.problem))
+        problem = Problem.from_bytes(self.problem)
+        if self.checkpoint.startswith(SIGNATURE):
+            return ReportedPopulation.from_bytes(self.checkpoint, problem)
+        return Population.from_checkpoint(self.checkpoint, problem)
 
 
 class PopulationView(BaseModel):
@@ -34,7 +38,7 @@ class PopulationView(BaseModel):
     age: list[float] | None = None
 
 
-def result_of(search: Search) -> dict[str, object]:
+def result_of(search: Search) -> Json:
     model, front = search.model(), [member.to_json() for member in search.front()]
     return {"model": model.to_json() if model else None, "front": front}
 
@@ -51,6 +55,12 @@ def best_model(session: Session, run: Run) -> Model:
     return model
 
 
+def reported_best(session: Session, run: Run) -> Json | None:
+    """Another engine's best tree so far, which is no model: what its functions compute is not known."""
+    result = session.get(Result, run.id)
+    return result.content.get("best") if result else None
+
+
 def front(session: Session, run: Run) -> list[Model]:
     result = session.get(Result, run.id)
     return [Model.from_json(member) for member in result.content["front"]] if result else []
@@ -58,7 +68,7 @@ def front(session: Session, run: Run) -> list[Model]:
 
 def stored_population(session: Session, run: Run, generation: int | None = None) -> StoredPopulation:
     snapshot = snapshots.load(session, run.id, generation)
-    problem = blobs.load(session, run.configuration.problem_digest)
+    problem = blobs.load(session, run.problem_digest)
     return StoredPopulation(generation=snapshot.generation, checkpoint=snapshot.content, problem=problem)
 
 

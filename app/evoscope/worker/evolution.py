@@ -1,17 +1,15 @@
 """The job that is a GP run."""
 
-import math
-from collections import defaultdict
 from collections.abc import Callable
 
-from sqlalchemy import insert, update
 from sqlalchemy.orm import Session
 
 from evoscope.runs.configurations import algorithm_of, problem_of
+from evoscope.runs.recording import record_generations
 from evoscope.runs.results import result_of
 from evoscope.storage import series
-from evoscope.storage.database import upsert
-from evoscope.storage.models import Checkpoint, Result, Run, Snapshot
+from evoscope.storage.models import Checkpoint, Json, Run
+from evoscope_engine.assessment.recovery import has_right_form
 from evoscope_engine.measures.record import Record
 from evoscope_engine.search.search import Search
 
@@ -19,7 +17,7 @@ from evoscope_engine.search.search import Search
 class Evolution:
     def __init__(self, session: Session, run: Run) -> None:
         self.run_id = run.id
-        problem, algorithm = problem_of(session, run.configuration), algorithm_of(run.configuration)
+        problem, algorithm = problem_of(session, run), algorithm_of(run.configuration)
         checkpoint = session.get(Checkpoint, run.id)
         # Starting a search can take long, and must not hold the caller's transaction open.
         session.commit()
@@ -29,7 +27,8 @@ class Evolution:
             self.search = Search.resume(problem, algorithm, checkpoint.content)
         self.records: list[Record] = []
         self.snapshots: dict[int, bytes] = {}
-        self.result: dict[str, object] | None = None
+        self.result: Json = {}
+        self.recovered: bool | None = None
         self.checkpoint = b""
 
     @property
@@ -50,36 +49,30 @@ class Evolution:
         if self.records:
             self.checkpoint = self.snapshots.get(self.search.generation) or self.search.checkpoint()
             self.result = result_of(self.search)
+        if self.done:
+            self.recovered = _recovered(self.search)
 
     def save(self, session: Session) -> int:
-        changed = update(Run).where(Run.id == self.run_id).values(stop_reason=self.search.stop_reason)
         kept = 0
         if self.records:
-            last = self.records[-1]
-            latest = {name: value if math.isfinite(value) else None for name, value in last.measures.items()}
-            changed = changed.values(generation=last.generation, latest=latest)
-            kept = series.append(session, self.run_id, _parts(self.records))
-            for generation, content in self.snapshots.items():
-                session.execute(
-                    insert(Snapshot).values(run_id=self.run_id, generation=generation, content=content)
-                )
-                kept += len(content)
-            upsert(session, Checkpoint, job_id=self.run_id, content=self.checkpoint)
-            upsert(session, Result, job_id=self.run_id, content=self.result)
+            kept = record_generations(
+                session, self.run_id, self.records, self.snapshots, self.checkpoint, self.result
+            )
             self.records, self.snapshots = [], {}
-        session.execute(changed, execution_options={"synchronize_session": False})
         if self.done:
-            series.compact(session, self.run_id)
+            run = session.get_one(Run, self.run_id, populate_existing=True)
+            run.stop_reason = self.search.stop_reason
+            if self.recovered is not None:
+                run.latest = (run.latest or {}) | {"recovered": float(self.recovered)}
+            session.flush()
+            kept += series.compact(session, self.run_id)
         return kept
 
 
-def _parts(records: list[Record]) -> dict[int, series.Columns]:
-    rows = defaultdict(list)
-    for record in records:
-        for part, measures in {
-            series.WHOLE: record.measures,
-            series.USAGE: record.usage,
-            **record.layers,
-        }.items():
-            rows[part].append({"generation": record.generation, **measures})
-    return {part: series.columns_of(part_rows) for part, part_rows in rows.items()}
+def _recovered(search: Search) -> bool | None:
+    """Whether the model has the form of the problem's true formula, if it has one."""
+    problem = search.problem
+    if problem.truth is None:
+        return None
+    model, ranges = search.model(), {name: problem.range_of(name) for name in problem.inputs}
+    return model is not None and has_right_form(model.tree, problem.truth, ranges)

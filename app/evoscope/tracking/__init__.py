@@ -1,0 +1,1 @@
+"""Runs that another engine reports, one generation at a time."""

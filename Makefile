@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint format check wheel
+.PHONY: serve test test-thorough lint format check wheel
 
 serve: .venv/.run
 	$(BIN)/evoscope serve $(ARGS)
 
 # The engine is compiled once beforehand, or every test process would do it.
 # Three processes suit two cores, since the fault tests mostly wait.
+PYTEST := $(BIN)/python -m tests.support.warm && $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
 test: .venv/.dev
-	$(BIN)/python -c "from evoscope_engine import warm_up; warm_up()"
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+test-thorough: .venv/.dev
+	$(PYTEST) -m thorough $(ARGS)
 
 lint: .venv/.dev node_modules
 	$(BIN)/ruff check
@@ -24,7 +28,7 @@ format: .venv/.dev node_modules
 	$(BIN)/ruff check --fix
 	npm run --silent format
 
-check: lint test
+check: lint test test-thorough
 
 wheel: .venv/.run
 	$(BIN)/pip wheel --no-deps --wheel-dir dist .

@@ -9,6 +9,8 @@ from evoscope.base.processes import use_one_blas_thread
 # Before NumPy is imported.
 use_one_blas_thread()
 
+ABOUT_STORAGE = {"test_storage", "test_series", "test_jobs", "test_backup"}
+
 
 def need(present, reason):
     """Skip for want of a program, except in CI, which installs them all."""
@@ -16,9 +18,18 @@ def need(present, reason):
         (pytest.fail if os.environ.get("EVOSCOPE_TEST_NO_SKIPS") else pytest.skip)(reason)
 
 
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out the fault campaigns, and the second database where storage is not the point."""
+    for item in items:
+        on_postgresql = "postgresql" in item.name.partition("[")[2]
+        if item.path.name == "test_campaign.py" or (on_postgresql and item.path.stem not in ABOUT_STORAGE):
+            item.add_marker("thorough")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _never_download(tmp_path_factory):
     os.environ.setdefault("EVOSCOPE_TOWER_SOURCE", str(tmp_path_factory.getbasetemp() / "no-tower.csv"))
+    os.environ.setdefault("EVOSCOPE_PMLB_SOURCE", str(tmp_path_factory.getbasetemp() / "no-pmlb"))
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,7 @@ def wait_for(condition, seconds=180):
 
 
 def environment(home, database_url=None, **settings):
-    """For a command on this store. Tower points at a local file, so that nothing is ever downloaded."""
+    """For a command on this store. Public data points at local files, so that nothing is ever downloaded."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("EVOSCOPE_")}
     tower = os.environ.get("EVOSCOPE_TOWER_SOURCE", Path(home) / "no-tower.csv")
     own = {
@@ -50,6 +50,7 @@ def environment(home, database_url=None, **settings):
         "database_url": database_url or "",
         "token": TOKEN,
         "tower_source": tower,
+        "pmlb_source": os.environ.get("EVOSCOPE_PMLB_SOURCE", Path(home) / "no-pmlb"),
         **settings,
     }
     return inherited | {f"EVOSCOPE_{name.upper()}": str(value) for name, value in own.items()}

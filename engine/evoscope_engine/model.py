@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, get_args
 
@@ -11,15 +11,19 @@ from numpy.typing import ArrayLike
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.categories import CategoryConstant, constant_names, level_codes, without_codes
+from evoscope_engine.formulas.definitions import definitions_of, with_definitions
+from evoscope_engine.formulas.derivatives import values_and_gradient
 from evoscope_engine.formulas.evaluate import Columns, evaluate_tree, numeric_columns
 from evoscope_engine.formulas.scores import Loss, r_squared
+from evoscope_engine.formulas.spread import Spread
 from evoscope_engine.formulas.text import formula_text
-from evoscope_engine.formulas.tree import Tree, check_tree, tree_inputs, tree_size
+from evoscope_engine.formulas.tree import Tree, check_tree, rebuilt, tree_inputs, tree_numbers, tree_size
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
 
 FORMAT_VERSION = 2
 _SCORES = ("train_r2", "validation_r2", "test_r2")
+_BLOCK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Model:
     """The tree's variables are the inputs that hold numbers, which `ranges` lists, and the `constants`.
 
     `inputs` are the columns that `predict` needs: those, and the categories that the constants depend on.
+    `assessment.with_intervals` gives a model its `spread`.
     """
 
     tree: Tree
@@ -38,6 +43,7 @@ class Model:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     constants: dict[str, CategoryConstant] = field(default_factory=dict)
     loss: Loss = "squared"
+    spread: Spread | None = None
 
     @classmethod
     def unscored(
@@ -108,13 +114,7 @@ class Model:
 
     def variables(self, columns: Columns) -> dict[str, Values]:
         """Return the value of each of the tree's variables in each row. An unknown level is refused."""
-        given = {name: columns[name] for name in self.inputs if name in columns}
-        given |= {
-            name: level_codes(given[name], levels, name)
-            for name, levels in self.categories.items()
-            if name in given
-        }
-        numbers = numeric_columns(given, self.inputs)
+        numbers = self._coded(columns)
         for name, constant in self.constants.items():
             values = np.array([*map(constant.values.get, self.categories[constant.column]), np.nan])
             numbers[name] = values[np.nan_to_num(numbers[constant.column], nan=-1).astype(np.intp)]
@@ -124,9 +124,66 @@ class Model:
         """Predict from columns picked by name; their order, and any others, do not matter."""
         return evaluate_tree(self.tree, self.variables(columns) if self.constants else columns)
 
+    @np.errstate(all="ignore")
+    def predict_interval(self, columns: Columns, level: float = 0.9) -> tuple[Values, Values]:
+        """Return the low and high ends between which this share of new measurements should fall."""
+        if (spread := self.spread) is None:
+            raise InputError(
+                "This model has no intervals. They need a few more rows than it has constants, and come from "
+                "the service's export, `evoscope fit`, the estimator or `assessment.with_intervals`.",
+                "interval",
+            )
+        below, above = spread.limits(level)
+        predicted, variables = self.predict(columns), self.variables(columns)
+        errors = np.empty(len(predicted))
+        given = {name: np.atleast_1d(np.asarray(columns[name], dtype=object)) for name in self.inputs}
+        for start in range(0, len(predicted), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = {name: values[rows] for name, values in given.items()} or {"": predicted[rows]}
+            slopes = self.slopes(block, spread.leaves) if spread.root else np.empty(0)
+            errors[rows] = spread.typical_errors(
+                predicted[rows], {n: v[rows] for n, v in variables.items()}, slopes
+            )
+        return predicted - below * errors, predicted + above * errors
+
+    @np.errstate(all="ignore")
+    def slopes(self, columns: Columns, leaves: Sequence[int]) -> Values:
+        """Return each row's derivatives by the numbers at these places, then by each level's constants."""
+        prefix = "#" * (1 + max(map(len, (*self.inputs, *self.constants)), default=0))
+        numbers = {f"{prefix}{n}": np.asarray(number) for n, number in enumerate(tree_numbers(self.tree))}
+        names = iter(numbers)
+        tree = rebuilt(
+            self.tree, lambda _: {next(names): 1.0}, lambda name, _: ["mul", {next(names): 1.0}, {name: 1.0}]
+        )
+        wanted = [f"{prefix}{leaf}" for leaf in leaves]
+        _, gradient = values_and_gradient(tree, self.variables(columns) | numbers, {*wanted, *self.constants})
+        codes, parts = self._coded(columns), [gradient[name] for name in wanted]
+        for name, constant in self.constants.items():
+            places = map(self.categories[constant.column].index, constant.values)
+            parts += [np.where(codes[constant.column] == place, gradient[name], 0.0) for place in places]
+        slopes = np.zeros((len(self.predict(columns)), len(parts)))
+        for place, part in enumerate(parts):
+            # An infinite slope, as of a root at 0, says nothing of how far the prediction could move.
+            slopes[:, place] = np.where(np.isfinite(part), part, 0.0)
+        return slopes
+
+    def _coded(self, columns: Columns) -> dict[str, Values]:
+        given = {name: columns[name] for name in self.inputs if name in columns}
+        for name, levels in self.categories.items():
+            if name in given:
+                given[name] = level_codes(given[name], levels, name)
+        return numeric_columns(given, self.inputs)
+
     def to_json(self) -> dict[str, Any]:
+        additions = {
+            "category_constants": {name: asdict(constant) for name, constant in self.constants.items()},
+            "functions": definitions_of(self.tree),
+            "loss": None if self.loss == "squared" else self.loss,
+            "spread": self.spread and asdict(self.spread),
+        }
         return {
-            "version": FORMAT_VERSION,
+            # A file that an earlier release can predict from keeps its version.
+            "version": FORMAT_VERSION if self.constants or additions["functions"] else 1,
             "formula": self.formula,
             "tree": self.tree,
             "inputs": list(self.inputs),
@@ -134,8 +191,7 @@ class Model:
             "size": self.size,
             **{score: getattr(self, score) for score in _SCORES},
             "ranges": {name: list(bounds) for name, bounds in self.ranges.items()},
-            "constants": {name: asdict(constant) for name, constant in self.constants.items()},
-            "loss": self.loss,
+            **{key: value for key, value in additions.items() if value},
         }
 
     @classmethod
@@ -146,25 +202,43 @@ class Model:
             if fields["version"] > FORMAT_VERSION:
                 raise InputError("This model was saved by a newer Evoscope. Upgrade to open it.")
             inputs = tuple(str(name) for name in fields["inputs"])
-            constants = _constants(fields.get("constants", {}), inputs)
+            constants = _constants(fields.get("category_constants", {}), inputs)
             numbers = set(inputs) - {constant.column for constant in constants.values()}
             if (loss := fields.get("loss", "squared")) not in get_args(Loss):
                 raise ValueError("its loss is unknown")
-            return cls(
-                tree=check_tree(fields["tree"], {*numbers, *constants}),
+            tree = with_definitions(fields["tree"], fields.get("functions", {}))
+            model = cls(
+                tree=check_tree(tree, {*numbers, *constants}),
                 inputs=inputs,
                 target=str(fields["target"]),
                 ranges={name: (float(low), float(high)) for name, (low, high) in fields["ranges"].items()},
                 constants=constants,
                 loss=loss,
+                spread=Spread.from_json(fields["spread"]) if "spread" in fields else None,
                 **{score: None if fields[score] is None else float(fields[score]) for score in _SCORES},
             )
+            _check_parts(model)
+            return model
         except InputError:
             raise
         except KeyError as error:
             raise InputError(f"This is not an Evoscope model: it has no {error}.") from None
         except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"This is not an Evoscope model: {error}.") from None
+
+
+def _check_parts(model: Model) -> None:
+    variables = tree_inputs(model.tree)
+    if not set(model.constants) <= set(variables):
+        raise ValueError("its tree lacks one of its constants")
+    if spread := model.spread:
+        levels = sum(len(constant.values) for constant in model.constants.values())
+        if (
+            not {trend.variable for trend in spread.scatter.trends} <= {None, *variables}
+            or not set(spread.leaves) <= set(range(len(tree_numbers(model.tree))))
+            or (spread.root and np.shape(spread.root)[:-1] != (len(spread.leaves) + levels,))
+        ):
+            raise ValueError("its intervals are of another formula")
 
 
 def _constants(stored: Mapping[str, Any], inputs: tuple[str, ...]) -> dict[str, CategoryConstant]:

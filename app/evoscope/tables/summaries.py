@@ -135,13 +135,15 @@ def closing_summaries(numbers: Values, marked: NDArray[np.bool_]) -> int:
     """Count the rows at the end that sum up the rest. `marked` says which look unlike data, as by a label."""
     for count in range(min(CLOSING_ROWS, len(numbers) - _FEWEST_ROWS), 0, -1):
         block, rows, marks = _Block(numbers[:-count]), numbers[-count:], marked[-count:]
+        if not (block.summed_up_by(rows[0], marks[0]) or block.repeated_by(rows[0])):
+            continue
         certain = np.array([block.summed_up_by(*each) for each in zip(rows, marks, strict=True)])
         fitting = certain | [block.repeated_by(row) for row in rows]
         # The least and the greatest, both set apart, are no coincidence either.
         proven = certain.any() or np.sum(fitting & marks) > 1
         # Among several that we know may be one that we do not, such as the skew.
         whole = (fitting | marks).all() or (certain.sum() > 1 and fitting.mean() > 0.5)
-        if proven and fitting[0] and whole:
+        if proven and whole:
             return count
     return 0
 

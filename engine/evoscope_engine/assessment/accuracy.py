@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoscope_engine.assessment.rows import Rows, at_most, columns_at
-from evoscope_engine.formulas.scores import finite_or_none, r_squared, root_mean_square
+from evoscope_engine.formulas.scores import (
+    Loss,
+    error_factors,
+    finite_or_none,
+    r_squared,
+    root_mean_square,
+    typical_error,
+)
 from evoscope_engine.model import Model
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import Problem
@@ -18,20 +25,28 @@ _BLOCK_ROWS = 50_000
 
 @dataclass(frozen=True)
 class Errors:
+    """`error` is in the measure that the model was fitted to; see `PartErrors.measure`."""
+
     r2: float | None
     rmse: float | None
     mae: float | None
+    error: float | None
 
 
 @dataclass(frozen=True)
 class PartErrors:
-    """One undefined prediction makes all the model's figures undefined: leaving it out would flatter it."""
+    """One undefined prediction makes all the model's figures undefined: leaving it out would flatter it.
+
+    `measure` is the model's loss, and `weighted` whether the rows count by their weights in it.
+    """
 
     part: str
     rows: int
     undefined_rows: int
     model: Errors
     linear: Errors
+    measure: Loss
+    weighted: bool
 
 
 @dataclass(frozen=True)
@@ -50,26 +65,30 @@ def error_figures(
     model: Model, problem: Problem, validation_rows: ArrayLike | None = None
 ) -> list[PartErrors]:
     """Return the errors on the training, validation and test rows, for those parts that have any."""
+    problem = problem.rows_for(model.inputs)
     parts = problem.parts(validation_rows)
     predicted = model.predict(problem.columns())
-    linear = _linear_baseline(problem, parts["training"])
+    linear = _linear_baseline(problem, model.loss)
     return [
         PartErrors(
             part=part,
             rows=len(rows),
             undefined_rows=int(np.sum(~np.isfinite(predicted[rows]))),
-            model=_errors(predicted[rows], problem.y[rows]),
-            linear=_errors(linear[rows], problem.y[rows]),
+            model=_errors(predicted, problem, rows, model.loss),
+            linear=_errors(linear, problem, rows, model.loss),
+            measure=model.loss,
+            weighted=problem.weights is not None,
         )
         for part, rows in parts.items()
     ]
 
 
+@np.errstate(all="ignore")
 def sampled_predictions(
     model: Model, problem: Problem, validation_rows: ArrayLike | None = None, points: int = 1000
 ) -> list[Predictions]:
     """Return at most `points` rows per part for plotting: a random sample, and always the worst errors."""
-    samples = []
+    problem, samples = problem.rows_for(model.inputs), []
     for part, rows in problem.parts(validation_rows).items():
         predicted = model.predict(columns_at(problem, rows, model.inputs))
         residuals = problem.y[rows] - predicted
@@ -90,22 +109,40 @@ def sampled_predictions(
 
 
 @np.errstate(all="ignore")
-def _errors(predicted: Values, actual: Values) -> Errors:
-    residuals = actual - predicted
+def _errors(all_predicted: Values, problem: Problem, rows: Rows, loss: Loss) -> Errors:
+    predicted, actual = all_predicted[rows], problem.y[rows]
+    weights = None if problem.weights is None else problem.weights[rows]
     return Errors(
         r2=r_squared(predicted, actual),
-        rmse=finite_or_none(root_mean_square(residuals)),
-        mae=finite_or_none(float(np.mean(np.abs(residuals)))),
+        rmse=finite_or_none(root_mean_square(actual - predicted)),
+        mae=finite_or_none(float(np.mean(np.abs(actual - predicted)))),
+        error=finite_or_none(typical_error(predicted, actual, weights, loss)),
     )
 
 
-def _linear_baseline(problem: Problem, training: Rows) -> Values:
-    """Predict all rows by least squares on all inputs, centred and scaled for the sake of timestamps."""
-    rows = at_most(MAX_BASELINE_CELLS // len(problem.inputs), training)
-    X, y = problem.X[rows], problem.y[rows]
-    centre, width = X.mean(axis=0), np.ptp(X, axis=0)
-    width[width == 0] = np.inf
-    weights = np.linalg.lstsq((X - centre) / width, y - y.mean())[0] / width
+@np.errstate(all="ignore")
+def _linear_baseline(problem: Problem, loss: Loss) -> Values:
+    """Predict all rows by least squares on all inputs, weighted as the formula was, with an offset per level.
+
+    The inputs are scaled and centred, for the sake of timestamps and of the largest floats.
+    """
+    width = len(problem.inputs) + sum(map(len, problem.categories.values()))
+    rows = at_most(MAX_BASELINE_CELLS // width, np.arange(problem.train_rows))
+    sizes = np.abs(problem.X[rows]).max(axis=0)
+    sizes[sizes == 0] = 1
+    centre, spans = (problem.X[rows] / sizes).mean(axis=0), np.ptp(problem.X[rows] / sizes, axis=0)
+    spans[spans == 0] = np.inf
+    levels = {problem.inputs.index(name): len(each) for name, each in problem.categories.items()}
+
+    def terms(X: Values) -> Values:
+        numbers = np.delete((X / sizes - centre) / spans, list(levels), axis=1)
+        offsets = [X[:, [place]] == np.arange(1, count) for place, count in levels.items()]
+        return np.column_stack([np.ones(len(X)), numbers, *offsets])
+
+    y, weights = problem.y[rows], None if problem.weights is None else problem.weights[rows]
+    factors = np.nan_to_num(error_factors(y, weights, "squared" if loss == "absolute" else loss), posinf=0)
+    factors /= factors.max() or 1
+    slopes = np.linalg.lstsq(terms(problem.X[rows]) * factors[:, None], (y - y.mean()) * factors)[0]
     blocks = np.split(problem.X, range(_BLOCK_ROWS, len(problem.X), _BLOCK_ROWS))
-    predicted: Values = np.concatenate([(block - centre) @ weights for block in blocks]) + y.mean()
+    predicted: Values = np.concatenate([terms(block) @ slopes for block in blocks]) + y.mean()
     return predicted

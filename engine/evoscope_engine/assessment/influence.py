@@ -25,7 +25,7 @@ class EffectCurve:
     """
 
     input: str
-    x: list[float]
+    x: list[float] | list[str]
     mean: list[float | None]
     low: list[float | None]
     high: list[float | None]
@@ -41,16 +41,20 @@ class Importance:
     part: str
 
 
+@np.errstate(all="ignore")
 def effect_curves(model: Model, problem: Problem, points: int = 41, seed: int = 0) -> list[EffectCurve]:
     """Sweep each input over its training range, or over its values if there are no more than `points`."""
+    problem = problem.rows_for(model.inputs)
     rows = at_most(EFFECT_ROWS, np.arange(problem.train_rows), seed)
     sample = columns_at(problem, rows, model.inputs)
     columns = problem.columns()
     curves = []
     for name in model.inputs:
         x = np.unique(columns[name][: problem.train_rows])
-        if len(x) > points:
-            x = np.linspace(x[0], x[-1], points)
+        if len(x) > points and name not in model.categories:
+            # Not linspace: the width of a range can overflow.
+            shares = np.linspace(0, 1, points)
+            x = np.clip(x[0] * (1 - shares) + x[-1] * shares, x[0], x[-1])
         swept = {other: np.tile(values, len(x)) for other, values in sample.items()}
         predicted = model.predict(swept | {name: np.repeat(x, len(rows))}).reshape(len(x), -1)
         mean, low, high = map(list, zip(*map(_summary, predicted), strict=True))
@@ -60,6 +64,7 @@ def effect_curves(model: Model, problem: Problem, points: int = 41, seed: int = 
 
 def importances(model: Model, problem: Problem, seed: int = 0) -> list[Importance]:
     """Rank the model's inputs by permutation importance, on the test rows if there are enough."""
+    problem = problem.rows_for(model.inputs)
     parts = problem.parts()
     part = "test" if len(parts.get("test", ())) >= _FEWEST_TEST_ROWS else "training"
     rows = at_most(IMPORTANCE_ROWS, parts[part], seed)

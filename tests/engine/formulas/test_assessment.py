@@ -38,8 +38,8 @@ def test_errors_and_baseline_match_scikit_learn():
 
     assert [part.part for part in figures] == ["training", "validation", "test"]
     for part, rows in zip(figures, np.split(np.arange(6000), [3000, 4000]), strict=True):
-        assert astuple(part.model) == reference(3 * X[rows, 0], Y[rows])
-        assert astuple(part.linear) == reference(linear.predict(X[rows]), Y[rows])
+        assert astuple(part.model)[:3] == reference(3 * X[rows, 0], Y[rows])
+        assert astuple(part.linear)[:3] == reference(linear.predict(X[rows]), Y[rows])
 
 
 def test_the_baseline_ignores_offsets_scales_and_constant_columns():
@@ -62,7 +62,7 @@ def test_undefined_rows_are_counted():
     training = error_figures(model_of("log(a)"), PROBLEM)[0]
 
     assert training.undefined_rows == np.sum(X[:4000, 0] <= 0)
-    assert astuple(training.model) == (None, None, None)
+    assert astuple(training.model) == (None,) * 4
 
 
 def test_sampled_predictions_are_bounded_and_keep_the_worst_row():

@@ -23,7 +23,7 @@ def test_tree_measures():
 
 @pytest.mark.parametrize(
     "tree",
-    [[], ["tan", 1], ["add", 1], [["exp"], 1], "x", None, True, np.nan, 10**400, {}, {"a": "1"}, {"z": 1}],
+    [[], ["sinh", 1], ["add", 1], [["exp"], 1], "x", None, True, np.nan, 10**400, {}, {"a": "1"}, {"z": 1}],
 )
 def test_malformed_trees_are_refused(tree):
     with pytest.raises(InputError):

@@ -34,7 +34,7 @@ def reference(predicted, actual):
 
 def test_errors_and_baseline_match_scikit_learn():
     figures = error_figures(model_of("3*a"), PROBLEM, np.arange(3000, 4000))
-    linear = LinearRegression().fit(X[:3000], Y[:3000])
+    linear = LinearRegression().fit(X[: PROBLEM.train_rows], Y[: PROBLEM.train_rows])
 
     assert [part.part for part in figures] == ["training", "validation", "test"]
     for part, rows in zip(figures, np.split(np.arange(6000), [3000, 4000]), strict=True):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from evoscope_engine.assessment import fit_formula
+from evoscope_engine.assessment.refit import typed_text
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.derivatives import values_and_gradient
 from evoscope_engine.formulas.evaluate import evaluate_tree
@@ -100,3 +101,27 @@ def test_derivatives_match_finite_differences(name):
     _, gradient = values_and_gradient(tree, {"a": a, "b": b}, ["a"])
 
     np.testing.assert_allclose(gradient["a"], (above - below) / 2e-6, rtol=1e-6, atol=1e-8)
+
+
+def test_weights_and_relative_errors_give_weighted_least_squares():
+    y = 2 * a + 1 + np.random.default_rng(1).normal(0, 0.2, 120)
+    weighted = fit_formula("c1*x1 + c2", Problem.from_arrays(a, y, weights=b))
+    relative = fit_formula("c1*x1 + c2", Problem.from_arrays(a, y), loss="relative")
+
+    assert list(weighted.constants.values()) == pytest.approx(np.polyfit(a, y, 1, w=np.sqrt(b)))
+    assert list(relative.constants.values()) == pytest.approx(np.polyfit(a, y, 1, w=1 / y))
+
+
+def test_a_constant_can_depend_on_a_category():
+    kind = np.resize(["oak", "steel", "tin"], 120)
+    problem = Problem.from_columns({"a": a, "the kind": kind}, 4 * np.exp(np.resize([1, -2, 0.5], 120) * a))
+
+    fitted = fit_formula("c1*exp(c2[the kind]*a)", problem)
+
+    assert fitted.constants == {"c1": pytest.approx(4)}
+    assert fitted.model.constants["c2"].values == pytest.approx({"oak": 1, "steel": -2, "tin": 0.5})
+    assert fit_formula(typed_text(fitted.model), problem).model.train_r2 == pytest.approx(1)
+    with pytest.raises(InputError, match=r"Write c1\["):
+        fit_formula('c1*"the kind"', problem)
+    with pytest.raises(InputError, match="no category"):
+        fit_formula("c1[a]", problem)

@@ -151,7 +151,7 @@ def test_roles_quotas_and_the_trash_apply_and_steering_does_not(lab):
     assert member.post(f"/runs/{run}/generations", json=generation(0)).status_code == 404
     member.post(f"/trash/runs/{run}/restore").raise_for_status()
     assert member.post(f"/runs/{run}/generations", json=generation(0)).is_success
-    frugal = lab.person("frugal", storage_quota_gb=2e-6)
+    frugal = lab.person("frugal", storage_quota_gb=1.2e-6)
     run = frugal.post("/tracked-runs", json=opening()).json()["id"]
     assert "quota" in frugal.post(f"/runs/{run}/generations", json=generation(0)).text
 

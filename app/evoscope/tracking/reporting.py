@@ -31,7 +31,11 @@ class Compute(Protocol):
     """Where heavy work is done: in the pool for a request, and on the spot for a local courier."""
 
     def __call__(
-        self, function: Callable[Arguments, Answer], *arguments: Arguments.args, **keywords: Arguments.kwargs
+        self,
+        function: Callable[Arguments, Answer],
+        /,
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
     ) -> Answer: ...
 
 

@@ -87,7 +87,7 @@ def gplearn(problem: Problem, seed: int, generations: int) -> Run:
     return Run(seconds, done, POPULATION * (done + 1), search.run_details_["average_length"][-1])
 
 
-def deap(problem: Problem, seed: int, generations: int) -> Run:
+def deap(problem: Problem, seed: int, generations: int, statistics=lambda pset: None) -> Run:
     """DEAP's own generation loop, with trees evaluated by NumPy over whole columns."""
     from deap import algorithms, base, gp, tools
 
@@ -121,6 +121,8 @@ def deap(problem: Problem, seed: int, generations: int) -> Run:
     began = time.process_time()
     population = [Individual(gp.genHalfAndHalf(symbols, 1, 4)) for _ in range(POPULATION)]
     with np.errstate(all="ignore"):
-        population, log = algorithms.eaSimple(population, toolbox, 1.0, 0.25, generations, verbose=False)
+        population, log = algorithms.eaSimple(
+            population, toolbox, 1.0, 0.25, generations, stats=statistics(symbols), verbose=False
+        )
     seconds = time.process_time() - began
     return Run(seconds, generations, sum(log.select("nevals")), np.mean([len(tree) for tree in population]))

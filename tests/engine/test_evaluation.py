@@ -87,7 +87,8 @@ def test_a_score_does_not_depend_on_the_other_trees():
 
     alone = [evaluator.score(together.take([tree]).forest) for tree in range(len(together))]
 
-    for name, values in together.traits.items():
+    for name in alone[0].traits:
+        values = together.traits[name]
         assert np.concatenate([one.traits[name] for one in alone]).tobytes() == values.tobytes()
 
 
@@ -95,7 +96,7 @@ def test_long_tables_score_the_same_in_several_calls(monkeypatch):
     problem = small_problem(3000, 3000)
     forest = forest_from_json([["mul", X1, X2], ["exp", X1], ["log", X2]], problem.inputs)
     whole = Evaluator(problem.X, problem.y).score(forest)
-    monkeypatch.setattr(evaluation, "ROWS_PER_CALL", 1024)
+    monkeypatch.setattr(evaluation, "MAX_BLOCKS_PER_PART", 4)
     pauses = []
 
     parts = Evaluator(problem.X, problem.y).score(forest, lambda: pauses.append(1))

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from evoscope_engine import AlpsGP, InputError, Population, Problem, Search, StandardGP
-from evoscope_engine.measures import similarity
+from evoscope_engine.measures import correlations, similarity
+from evoscope_engine.scoring.evaluation import Evaluator, subtree_graph
 from tests.engine import definitions
 from tests.engine.definitions import mean_of_pairs, quick, small_problem, trees
 
@@ -57,9 +58,10 @@ def test_phenotypic_follows_the_definition(forest, rows):
     assert population.phenotypic_similarity() == approx(mean_of_pairs(expected), abs=1e-6)
 
 
-@pytest.mark.parametrize("rows", [20, 1300])
+@pytest.mark.parametrize("rows", [20, 70, 1300])
 def test_recorded_means_equal_those_of_the_pairs_in_every_layer(rows, monkeypatch):
-    monkeypatch.setattr(similarity, "GRAM_ROWS", 512)
+    for limit, value in {"STRIP_ENTRIES": 100, "TABLE_ENTRIES": 1000, "WORK_PER_PART": 1}.items():
+        monkeypatch.setattr(correlations, limit, value)
     search = Search(small_problem(rows, rows), AlpsGP(population_size=60, age_gap=3, generations=14), 1)
     *_, record = search
     population = search.population()
@@ -70,6 +72,23 @@ def test_recorded_means_equal_those_of_the_pairs_in_every_layer(rows, monkeypatc
     for part, measures in [(population, record.measures), *parts]:
         assert measures["genotypic_similarity"] == approx(mean_of_pairs(part.genotypic_matrix()), abs=1e-9)
         assert measures["phenotypic_similarity"] == approx(mean_of_pairs(part.phenotypic_matrix()), abs=1e-6)
+
+
+@quick
+@given(populations, st.sampled_from([3, 300]))
+def test_each_trees_mean_is_that_of_its_pairs(forest, rows):
+    problem = small_problem(rows, rows)
+    population = Population.from_json([*forest, forest[0]], problem)
+    trees, evaluator = population.individuals.forest, Evaluator(problem.X, problem.y)
+    genotypic = similarity.genotypic_each(trees, subtree_graph(trees))
+    phenotypic = similarity.phenotypic_each(evaluator.score(trees), subtree_graph(trees), evaluator)
+
+    for each, pairs in [
+        (genotypic, population.genotypic_matrix()),
+        (phenotypic, population.phenotypic_matrix()),
+    ]:
+        assert each == approx((pairs.sum(axis=1) - pairs.diagonal()) / len(forest), abs=1e-6)
+        assert each[0] == each[-1]
 
 
 def test_a_converged_population_keeps_the_promised_precision():

@@ -49,6 +49,7 @@ _LATEX = Notation(
     bars=r"\left|{}\right|",
     tall_brackets=r"\left({}\right)",
     signs={
+        "π": r"{\pi}",
         "+": " + ",
         "-": " - ",
         "negative": "-",

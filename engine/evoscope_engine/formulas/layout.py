@@ -4,6 +4,7 @@ A `Notation` supplies the markup, so MathML and LaTeX show the same formula. Not
 evaluated, which keeps the time proportional to the size of the result.
 """
 
+import math
 import re
 import textwrap
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class Notation:
     root: str
     bars: str
     tall_brackets: str
-    # + - × · / , ( ) and "negative"; these brackets do not stretch, so they may be on different lines.
+    # + - × · / , ( ) π and "negative"; these brackets do not stretch, so they may be on different lines.
     signs: dict[str, str]
 
 
@@ -75,6 +76,8 @@ class _Setter:
         self.one = self.constant(1.0)
 
     def constant(self, value: float) -> _Piece:
+        if abs(value) == math.pi:
+            return _Piece((self.signs["π"],), 1, ATOM, value < 0)
         text = number_text(abs(value))
         significant = text.replace(".", "").strip("0")
         if "e" not in text and abs(value) >= 1e6 and len(text) - len(significant) > 3:

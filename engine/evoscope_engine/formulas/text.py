@@ -1,10 +1,11 @@
 """A tree as a line of text that the parser reads back to the same values, bit for bit."""
 
+import math
 import re
 from dataclasses import dataclass
 
 from evoscope_engine.formulas.numbers import number_text, rounded
-from evoscope_engine.formulas.tree import Ranges, Tree, fold
+from evoscope_engine.formulas.tree import Ranges, Tree, fold, tree_inputs
 from evoscope_engine.primitives.functions import FUNCTIONS
 
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -43,9 +44,14 @@ def visible(text: str) -> str:
 
 def formula_text(tree: Tree, digits: int | None = None, ranges: Ranges | None = None) -> str:
     """Write a tree in full precision or, given `digits`, rounded for display as `rounded` does."""
-    return fold(
-        tree if digits is None else rounded(tree, digits, ranges), _constant, _variable, _function
-    ).text
+    # A column called pi would be read in place of the constant.
+    constant = _digits if "pi" in tree_inputs(tree) else _constant
+
+    def variable(name: str, weight: float) -> Piece:
+        bare = Piece(name_text(name), ATOM)
+        return bare if weight == 1 else _function("mul", constant(weight), bare)
+
+    return fold(tree if digits is None else rounded(tree, digits, ranges), constant, variable, _function).text
 
 
 def infix(name: str, left: Piece, right: Piece) -> Piece:
@@ -59,13 +65,12 @@ def infix(name: str, left: Piece, right: Piece) -> Piece:
     return Piece(f"{left.text} {sign} {term.removeprefix('-')}", SUM)
 
 
-def _constant(value: float) -> Piece:
+def _digits(value: float) -> Piece:
     return Piece.number(number_text(value))
 
 
-def _variable(name: str, weight: float) -> Piece:
-    variable = Piece(name_text(name), ATOM)
-    return variable if weight == 1 else _function("mul", _constant(weight), variable)
+def _constant(value: float) -> Piece:
+    return Piece.number("-" * (value < 0) + "pi") if abs(value) == math.pi else _digits(value)
 
 
 def _function(name: str, *arguments: Piece) -> Piece:

@@ -20,6 +20,7 @@ _MATHML = Notation(
     bars="<mrow><mo>|</mo><mrow>{}</mrow><mo>|</mo></mrow>",
     tall_brackets="<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
     signs={
+        "π": "<mi>π</mi>",
         "+": '<mo form="infix">+</mo>',
         "-": '<mo form="infix">−</mo>',
         "negative": '<mo form="prefix" lspace="0" rspace="0">−</mo>',

@@ -46,8 +46,13 @@ def inlined(function: Function) -> Function:
 
 
 def search_clock() -> float:
-    """Return this thread's CPU seconds, less those spent compiling or loading kernels."""
-    return time.thread_time() - _compiling.seconds
+    """Return this thread's CPU seconds and its helpers', less those spent compiling or loading kernels."""
+    return time.thread_time() - _compiling.seconds + _helpers.seconds
+
+
+def charge(seconds: float) -> None:
+    """Count CPU time that another thread spent for this one."""
+    _helpers.seconds += seconds
 
 
 def _jit(function: Callable[..., Any], **options: bool) -> Any:
@@ -125,5 +130,9 @@ class _CompileTimer(threading.local, event.Listener):  # type: ignore[misc]
             self.seconds += time.thread_time() - self.began
 
 
-_compiling = _CompileTimer()
+class _HelperTime(threading.local):
+    seconds = 0.0
+
+
+_compiling, _helpers = _CompileTimer(), _HelperTime()
 event.register("numba:compiler_lock", _compiling)

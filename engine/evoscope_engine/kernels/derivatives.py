@@ -28,8 +28,6 @@ Operand: TypeAlias = tuple[float, float]
 
 # Rows of `Tape.operands`.
 VALUE, SLOPE, COLUMN = range(3)
-# The most instructions that one built-in function takes, with its derivatives.
-STEPS_PER_NODE = 12
 # Instruction 0 is never run: it holds the number of instructions and the next free offset.
 START = 1
 

@@ -76,15 +76,21 @@ def _intern_nodes(forest: Forest, value_bits: Ints, graph: Graph, table: Table, 
 
 
 @kernel
+def _empty_table(entries: int, room: int) -> Table:
+    bits = 4
+    while 1 << bits < room:
+        bits += 1
+    table = Table(np.empty(1 << bits, np.int32), 64 - bits, np.empty(entries, np.int64))
+    for slot in range(table.slots.size):
+        table.slots[slot] = EMPTY
+    return table
+
+
+@kernel
 def intern(forest: Forest, value_bits: Ints) -> Graph:
     """Leaves are alike if their symbols and their entries in `value_bits` are equal."""
     nodes, trees = forest.symbols.size, forest.starts.size - 1
-    bits = 4
-    while 1 << bits < nodes + nodes // 2:
-        bits += 1
-    table = Table(np.empty(1 << bits, np.int32), 64 - bits, np.empty(nodes, np.int64))
-    for slot in range(table.slots.size):
-        table.slots[slot] = EMPTY
+    table = _empty_table(nodes, nodes + nodes // 2)
     symbols, values = np.empty(nodes, np.int32), np.empty(nodes, np.float64)
     left, right, vertices = np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     roots = np.empty(trees, np.int64)
@@ -93,3 +99,26 @@ def intern(forest: Forest, value_bits: Ints) -> Graph:
     for tree in range(trees):
         roots[tree] = vertices[forest.starts[tree + 1] - 1]
     return Graph(symbols[:count], values[:count], left[:count], right[:count], vertices, roots)
+
+
+@kernel
+def without_numbers(graph: Graph) -> Graph:
+    """Merge the classes that differ only in constants' values and weights. There are far fewer than nodes."""
+    size = graph.symbols.size
+    table, merged = _empty_table(size, 4 * size), np.empty(size, np.int32)
+    symbols, left, right = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    count = 0
+    for vertex in range(size):
+        symbol, a, b = graph.symbols[vertex], 0, 0
+        if symbol < CONSTANT:
+            a, b = merged[np.uint32(graph.left[vertex])], merged[np.uint32(graph.right[vertex])]
+        swap = (a ^ b) * ((symbol <= MUL) & (a > b))
+        left[count], right[count] = a ^ swap, b ^ swap
+        merged[vertex] = _find_or_add(table, symbols, symbol, (a ^ swap) << 32 | (b ^ swap), count)
+        count += merged[vertex] == count
+    vertices, roots = np.empty(graph.vertices.size, np.int32), np.empty(graph.roots.size, np.int64)
+    for node in range(vertices.size):
+        vertices[node] = merged[np.uint32(graph.vertices[node])]
+    for tree in range(roots.size):
+        roots[tree] = merged[graph.roots[tree]]
+    return Graph(symbols[:count], np.zeros(count), left[:count], right[:count], vertices, roots)

@@ -81,18 +81,31 @@ def accumulate(
     work: Floats,
     sums: Floats,
 ) -> None:
-    """Add rows begin to end - 1 to each output's sums. `begin` is a multiple of BLOCK."""
+    """Add rows begin to end - 1 to each output's sums. `begin` is a multiple of BLOCK.
+
+    `sums` holds one table for all the blocks, or one for each.
+    """
     for first in range(begin, end, BLOCK):
-        rows = min(BLOCK, end - first)
+        rows, own = min(BLOCK, end - first), sums[min((first - begin) // BLOCK, sums.shape[0] - 1)]
         load_block(program, columns, first, rows, work)
         position = 0
         for output in range(program.output_count):
             position = run_to_output(program.code, program.weights, position, work, rows)
             at, weight = program.code[position, LEFT], program.weights[position, 0]
-            _add_moments(work, at, weight, target, first, rows, sums[output])
+            _add_moments(work, at, weight, target, first, rows, own[output])
             if errors:
-                sums[output, ERRORS] += _squared_error(work, at, weight, target, first, rows)
+                own[output, ERRORS] += _squared_error(work, at, weight, target, first, rows)
             position += 1
+
+
+@kernel
+def merge_blocks(blocks: Floats, sums: Floats) -> None:
+    """Add blocks' own sums in order, which rounds just as accumulating them in one table does."""
+    for block in range(blocks.shape[0]):
+        for output in range(sums.shape[0]):
+            sums[output, PEAK] = max(sums[output, PEAK], blocks[block, output, PEAK])
+            for column in range(SUM, SUM_COLUMNS):
+                sums[output, column] += blocks[block, output, column]
 
 
 @kernel

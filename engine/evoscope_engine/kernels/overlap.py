@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
 
 
 class Holders(NamedTuple):
@@ -62,6 +62,20 @@ def list_holders(vertices: SmallInts, vertex_count: int, starts: Ints, trees: In
     return Holders(ends[: feature_count + 1], members)
 
 
+@inlined
+def _list_runs(
+    holders: Holders, first: int, end: int, lengths: Ints, run_length: Ints, run_count: Floats
+) -> int:
+    """Count one feature's holders by their length, and return the number of lengths."""
+    runs = previous = count = 0
+    for index in range(first, end):
+        length = lengths[np.uint32(holders.members[np.uint32(index)])]
+        runs += length != previous
+        count = count * (length == previous) + 1
+        run_length[np.uint64(runs - 1)], run_count[np.uint64(runs - 1)], previous = length, count, length
+    return runs
+
+
 @kernel
 def sum_over_pairs(holders: Holders, lengths: Ints) -> float:
     """Return the sum of all pairs' similarities. The trees must be listed by increasing length."""
@@ -75,12 +89,7 @@ def sum_over_pairs(holders: Holders, lengths: Ints) -> float:
         first, end = holders.starts[feature], holders.starts[feature + 1]
         if end - first < 2:
             continue
-        runs = previous = count = 0
-        for index in range(first, end):
-            length = lengths[np.uint32(holders.members[np.uint32(index)])]
-            runs += length != previous
-            count = count * (length == previous) + 1
-            run_length[np.uint64(runs - 1)], run_count[np.uint64(runs - 1)], previous = length, count, length
+        runs = _list_runs(holders, first, end, lengths, run_length, run_count)
         for run in range(runs):
             length = run_length[run]
             partners = (run_count[run] - 1) / 2 * share[2 * length]
@@ -99,3 +108,20 @@ def count_shared(holders: Holders, shared: Floats) -> None:
             row = shared[holders.members[later]]
             for earlier in range(first, later):
                 row[np.uint32(holders.members[np.uint32(earlier)])] += 1
+
+
+@kernel
+def sum_for_each(holders: Holders, lengths: Ints, sums: Floats) -> None:
+    """Add each tree's similarities to all the others. The trees must be listed by increasing length."""
+    longest = lengths[lengths.size - 1]
+    run_length, run_count = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float64)
+    for feature in range(holders.starts.size - 1):
+        first, end = holders.starts[feature], holders.starts[feature + 1]
+        runs = _list_runs(holders, first, end, lengths, run_length, run_count) if end - first > 1 else 0
+        for run in range(runs):
+            partners = 0.0
+            for other in range(runs):
+                partners += 2 * (run_count[other] - (other == run)) / (run_length[run] + run_length[other])
+            for _ in range(int(run_count[run])):
+                sums[holders.members[first]] += partners
+                first += 1

@@ -1,6 +1,7 @@
 """Evaluating forests on one set of rows. A tree's result never depends on the trees beside it."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,32 +13,35 @@ from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels import outputs
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import Forest
-from evoscope_engine.kernels.graph import Graph, intern
+from evoscope_engine.kernels.graph import Graph, intern, without_numbers
 from evoscope_engine.kernels.lanes import WIDTH
 from evoscope_engine.kernels.program import BLOCK, Program, compile_graph
 from evoscope_engine.kernels.recipes import expanded
+from evoscope_engine.scoring.threads import in_order
 
-# Rows between two chances to interrupt; a multiple of BLOCK.
-ROWS_PER_CALL = 32_768
+# Instructions times rows in one thread's part of a table, between two chances to interrupt: a few ms.
+WORK_PER_PART = 24_000_000
+MAX_BLOCKS_PER_PART = 256
 MIN_ROWS_TO_PRUNE = 8 * BLOCK
 CACHE_LINE = 64
 
 
 def subtree_graph(forest: Forest, numbers: bool = True) -> Graph:
     """Find the distinct subtrees; without `numbers`, constants' values and weights do not count."""
-    return intern(forest, forest.values.view(np.int64) if numbers else np.zeros(forest.values.size, np.int64))
+    graph = intern(forest, forest.values.view(np.int64))
+    return graph if numbers else without_numbers(graph)
 
 
-def aligned(*shape: int) -> Floats:
+def aligned(*shape: int, dtype: type = np.float64) -> NDArray[Any]:
     """Allocate on a cache line's boundary, so that no vector load straddles two lines."""
     size = math.prod(shape)
-    spare = np.empty(size + CACHE_LINE // 8)
-    skip = -spare.ctypes.data % CACHE_LINE // 8
+    spare: NDArray[Any] = np.empty(size + CACHE_LINE, dtype)
+    skip = -spare.__array_interface__["data"][0] % CACHE_LINE // spare.itemsize
     return spare[skip : skip + size].reshape(shape)
 
 
 class Evaluator:
-    """Inputs and a target, laid out for the kernels, with their workspace. For one thread at a time.
+    """Inputs and a target, laid out for the kernels.
 
     `columns` is (inputs, padded rows): rows are padded to a multiple of WIDTH with copies of the first.
     With `errors`, quality is minus the unscaled mean squared error instead of the squared correlation.
@@ -50,7 +54,7 @@ class Evaluator:
         self.columns = aligned(self.inputs, self.padded_rows)
         self.columns[:, : self.rows] = X.T
         self.columns[:, self.rows :] = X[0, :, None]
-        self._work = np.empty(0)
+        self._scratch = threading.local()
         self._aim_at(y)
 
     def score(self, forest: Forest, pause: Callable[[], None] = lambda: None) -> Individuals:
@@ -66,14 +70,19 @@ class Evaluator:
 
     def scaling(self, individuals: Individuals, index: int = 0) -> tuple[float, float]:
         """Return a scored tree's least-squares scale and offset; with `errors`, 1 and 0."""
+        scales, offsets = self.scalings(individuals)
+        return float(scales[index]), float(offsets[index])
+
+    @np.errstate(all="ignore")
+    def scalings(self, individuals: Individuals) -> tuple[Floats, Floats]:
+        """Return each tree's `scaling`. An invalid or constant tree predicts the target's mean."""
         if self.errors:
-            return 1.0, 0.0
-        mean, spread, correlation = (
-            float(individuals.traits[n][index]) for n in ("mean", "spread", "correlation")
-        )
-        scale = correlation * self._target_spread / spread if spread > 0 else 0.0
-        offset = self._target_mean - scale * mean
-        return (scale, offset) if scale and math.isfinite(offset) else (0.0, self._target_mean)
+            return np.ones(len(individuals)), np.zeros(len(individuals))
+        traits = individuals.traits
+        scales = traits["correlation"] * self._target_spread / traits["spread"]
+        offsets = self._target_mean - scales * traits["mean"]
+        usable = np.isfinite(offsets)
+        return np.where(usable, scales, 0.0), np.where(usable, offsets, self._target_mean)
 
     def outputs(self, forest: Forest) -> Floats:
         """Return the raw outputs, one row per tree."""
@@ -90,9 +99,20 @@ class Evaluator:
     def table(self, program: Program, affine: Floats, begin: int, end: int, dtype: type) -> NDArray[Any]:
         """Return (output - affine[:, 0]) · affine[:, 1] on rows begin to end - 1, one row per output."""
         table: NDArray[Any] = np.empty((program.output_count, -(-(end - begin) // WIDTH) * WIDTH), dtype)
-        write = outputs.write_singles if dtype is np.float32 else outputs.write_doubles
-        write(program, self.columns, begin, self._workspace(program), affine, table)
+        self.write(program, affine, begin, table, self.workspace(program))
         return table[:, : end - begin]
+
+    def write(self, program: Program, affine: Floats, begin: int, table: NDArray[Any], work: Floats) -> None:
+        """Fill a `table` of the caller's, whose width is a whole number of lanes."""
+        write = outputs.write_singles if table.dtype == np.float32 else outputs.write_doubles
+        write(program, self.columns, begin, work, affine, table)
+
+    def workspace(self, program: Program) -> Floats:
+        """Return scratch space for running a program, which only the calling thread uses."""
+        work: Floats | None = getattr(self._scratch, "work", None)
+        if work is None or work.size < program.slots * BLOCK:
+            work = self._scratch.work = aligned(2 * program.slots * BLOCK)
+        return work
 
     def _aim_at(self, y: Floats) -> None:
         self.y = y
@@ -115,25 +135,27 @@ class Evaluator:
         program = self.compile(graph, graph.roots)
         sums = np.zeros((program.output_count, outputs.SUM_COLUMNS))
         sums[:, outputs.GAIN] = 1 if faint is None else np.where(faint, outputs.MAGNIFIER, 1)
-        if self.rows < MIN_ROWS_TO_PRUNE:
-            self._accumulate(program, 0, self.padded_rows, sums)
+        if self.rows < MIN_ROWS_TO_PRUNE and graph.symbols.size * self.rows < 10 * WORK_PER_PART:
+            self._accumulate(program, 0, self.padded_rows, sums[None])
             return sums, program.outputs
         # Most invalid trees show on the first block, and whatever only they need is then left out.
-        self._accumulate(program, 0, BLOCK, sums)
+        self._accumulate(program, 0, BLOCK, sums[None])
         valid = np.isfinite(sums[:, outputs.SUM])
         pruned, kept = self.compile(graph, graph.roots[valid[program.outputs]]), sums[valid]
-        for begin in range(BLOCK, self.padded_rows, ROWS_PER_CALL):
-            if begin > BLOCK:
-                pause()
-            self._accumulate(pruned, begin, min(begin + ROWS_PER_CALL, self.padded_rows), kept)
+        blank = kept.copy()
+        blank[:, outputs.SUM :] = 0
+        step = BLOCK * min(1 + WORK_PER_PART // (BLOCK * (graph.symbols.size or 1)), MAX_BLOCKS_PER_PART)
+
+        def blocks_from(begin: int) -> Floats:
+            blocks = np.repeat(blank[None], -(-min(step, self.padded_rows - begin) // BLOCK), axis=0)
+            self._accumulate(pruned, begin, begin + step, blocks)
+            return blocks
+
+        for blocks in in_order(blocks_from, range(BLOCK, self.padded_rows, step), pause):
+            outputs.merge_blocks(blocks, kept)
         sums[valid] = kept
         return sums, program.outputs
 
     def _accumulate(self, program: Program, begin: int, end: int, sums: Floats) -> None:
-        work = self._workspace(program)
+        work, end = self.workspace(program), min(end, self.padded_rows)
         outputs.accumulate(program, self.columns, self._target, self.errors, begin, end, work, sums)
-
-    def _workspace(self, program: Program) -> Floats:
-        if self._work.size < program.slots * BLOCK:
-            self._work = aligned(2 * program.slots * BLOCK)
-        return self._work

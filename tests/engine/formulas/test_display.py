@@ -61,7 +61,7 @@ def test_the_layout_says_what_the_tree_does(width, monkeypatch):
         root="sqrt({})",
         bars="abs({})",
         tall_brackets="({})",
-        signs={sign: sign for sign in "+-×·/,()"} | {"negative": "-"},
+        signs={sign: sign for sign in "+-×·/,()π"} | {"negative": "-"},
     )
     random = np.random.default_rng(0)
     columns = dict(zip("ab", random.uniform(-2, 2, (2, 10)), strict=True))

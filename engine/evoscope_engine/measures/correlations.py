@@ -1,0 +1,169 @@
+"""Sums of squared correlations between trees' outputs, in bounded memory and in short steps.
+
+With the standardised outputs as the rows of Z, the correlations are ZZᵀ, and ‖ZZᵀ‖² equals ‖ZᵀZ‖².
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from evoscope_engine.individuals import Individuals
+from evoscope_engine.kernels import gram
+from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.gram import DEPTH, PADDING, Singles
+from evoscope_engine.kernels.graph import Graph
+from evoscope_engine.scoring.evaluation import Evaluator, aligned
+from evoscope_engine.scoring.threads import in_order
+
+# Entries of a matrix of products, and of a table of outputs, that are held at once.
+STRIP_ENTRIES = 4_000_000
+TABLE_ENTRIES = 16_000_000
+# Multiply-adds in one thread's part of the rows, about 10 ms; and what evaluating one output is worth.
+WORK_PER_PART, EVALUATION_WORK = 600_000_000, 150
+# The rounding of float32 sums averages out over many pairs. With few outputs, the sums are kept short.
+MANY_OUTPUTS, SHORT_RUN = 64, 8
+
+
+class StandardOutputs:
+    """The distinct trees whose outputs vary, each output centred and scaled to length 1."""
+
+    def __init__(
+        self, individuals: Individuals, graph: Graph, evaluator: Evaluator, pause: Callable[[], None]
+    ) -> None:
+        mean, spread = individuals.traits["mean"], individuals.traits["spread"]
+        varying = np.flatnonzero(spread > 0)
+        self._graph, self._evaluator, self._pause = graph, evaluator, pause
+        self._program = evaluator.compile(graph, graph.roots[varying])
+        self.count = self._program.output_count
+        # Each individual's output, or -1; and for each output, one individual that has it.
+        self.numbers = np.full(len(individuals), -1)
+        self.numbers[varying] = self._program.outputs
+        holders = np.empty(self.count, np.int64)
+        holders[self._program.outputs] = varying
+        self._roots, self._affine = graph.roots[holders], np.empty((self.count, 2))
+        self._affine[:, 0], self._affine[:, 1] = (
+            mean[holders],
+            1 / (spread[holders] * math.sqrt(evaluator.rows)),
+        )
+        self._run = DEPTH if self.count >= MANY_OUTPUTS else SHORT_RUN
+        self._only_table: Singles | None = None
+
+    def counts(self, group: slice) -> Floats:
+        """Return how many of a group's trees have each output."""
+        return np.bincount(self.numbers[group] + 1, minlength=self.count + 1)[1:].astype(np.float64)
+
+    def totals(self, counts: list[Floats]) -> list[float]:
+        """For each group's counts, sum r² over all ordered pairs of two of its trees."""
+        if self.count > self._evaluator.rows:
+            return [self._squared_norm_over_rows(own) - float(own.sum()) for own in counts]
+        return [float((own * sums).sum()) for own, sums in zip(counts, self.sums(counts), strict=True)]
+
+    def sums(self, counts: list[Floats]) -> Floats:
+        """For each group's counts, sum the r² of one tree of each output with the group's other trees."""
+        weights, sums = np.zeros((2, len(counts), self.count))
+        diagonal = np.empty(self.count)
+        for first, end in _strips(self.count):
+            parts = in_order(
+                partial(self._products_of_outputs, first, end), self._row_parts(first, end), self._pause
+            )
+            strip = next(parts)
+            for part in parts:
+                gram.add_strip(part, first, strip)
+            # The diagonal is 1 but for rounding, and dividing by it cancels most of that in similar pairs.
+            diagonal[first:end] = strip.diagonal(first)[: end - first]
+            for group, own in enumerate(counts):
+                weights[group, first:end] = own[first:end] / diagonal[first:end]
+                gram.add_squares(strip, first, end, weights[group], sums[group])
+            self._pause()
+        totals: Floats = sums / diagonal + counts - 1
+        return totals
+
+    def matrix(self) -> Floats:
+        """Return ZZᵀ in full precision. It is only looked at, so BLAS may round it as it likes."""
+        rows, products = self._evaluator.rows, np.zeros((self.count, self.count))
+        step = DEPTH * (1 + STRIP_ENTRIES // (DEPTH * (self.count or 1)))
+        for begin in range(0, rows, step):
+            table = self._evaluator.table(
+                self._program, self._affine, begin, min(begin + step, rows), np.float64
+            )
+            products += table @ table.T
+        return products
+
+    def _row_parts(self, first: int, end: int) -> list[range]:
+        work = DEPTH * ((end - first) * (end + first) // 2 + EVALUATION_WORK * self.count)
+        blocks, size = range(0, self._evaluator.rows, DEPTH), 1 + WORK_PER_PART // work
+        return [blocks[start : start + size] for start in range(0, len(blocks), size)]
+
+    def _products_of_outputs(self, first: int, end: int, blocks: range) -> Floats:
+        evaluator, vectors = self._evaluator, _padded(self.count)
+        strip, panels = _strip(first, end), aligned(vectors * DEPTH, dtype=np.float32)
+        room, work = aligned(vectors * DEPTH, dtype=np.float32), evaluator.workspace(self._program)
+        for begin in blocks:
+            width = min(DEPTH, evaluator.padded_rows - begin)
+            table = room[: vectors * width].reshape(vectors, width)
+            table[self.count :] = 0
+            evaluator.write(self._program, self._affine, begin, table, work)
+            gram.pack_rows(table, panels)
+            gram.add_products(
+                panels, min(DEPTH, evaluator.rows - begin), self._run, first, begin == blocks[0], strip
+            )
+        return strip
+
+    def _squared_norm_over_rows(self, counts: Floats) -> float:
+        if not counts.any():
+            return 0.0
+        rows, factors = self._evaluator.rows, np.sqrt(counts)
+        panels = aligned(_padded(rows) * DEPTH, dtype=np.float32)
+        panels[-PADDING * DEPTH :] = 0
+        ones, sums, diagonal = np.ones(rows), np.zeros(rows), np.empty(rows)
+        for first, end in _strips(rows):
+            strip, fresh = _strip(first, end), True
+            for start, table in self._tables():
+                present: Ints = np.flatnonzero(counts[start : start + len(table)])
+                for begin in range(0, present.size, DEPTH):
+                    chosen = present[begin : begin + DEPTH]
+                    gram.pack_columns(table, chosen, factors[start:][chosen], panels)
+                    gram.add_products(panels, chosen.size, self._run, first, fresh, strip)
+                    fresh = False
+                    self._pause()
+            diagonal[first:end] = strip.diagonal(first)[: end - first]
+            gram.add_squares(strip, first, end, ones, sums)
+        # The trace is the number of trees but for rounding, which this ratio cancels.
+        correction = float(counts.sum() / diagonal.sum())
+        return float((sums + diagonal * diagonal).sum()) * correction * correction
+
+    def _tables(self) -> Iterator[tuple[int, Singles]]:
+        """Yield Z in runs of whole rows, each with the number of its first."""
+        evaluator, size = self._evaluator, 1 + TABLE_ENTRIES // self._evaluator.padded_rows
+        for start in range(0, self.count, size):
+            if (table := self._only_table) is None:
+                part, whole = slice(start, start + size), self.count <= size
+                program = self._program if whole else evaluator.compile(self._graph, self._roots[part])
+                table = aligned(program.output_count, evaluator.padded_rows, dtype=np.float32)
+                evaluator.write(program, self._affine[part], 0, table, evaluator.workspace(program))
+                self._only_table = table if whole else None
+            yield start, table
+
+
+def working_bytes(trees: int, rows: int) -> int:
+    """Estimate, from above, the memory that one thread needs for the sums."""
+    side = _padded(min(trees, rows))
+    strips = 16 * min(side * side, STRIP_ENTRIES + PADDING * side)
+    table = 8 * min(trees * rows, TABLE_ENTRIES + rows) if trees > rows else 0
+    return strips + table + 8 * DEPTH * side
+
+
+def _padded(count: int) -> int:
+    return -(-count // PADDING) * PADDING
+
+
+def _strips(count: int) -> list[tuple[int, int]]:
+    """Split the rows of a square matrix into runs that fit in memory."""
+    size = _padded(1 + STRIP_ENTRIES // (count or 1))
+    return [(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def _strip(first: int, end: int) -> Floats:
+    return aligned(_padded(end - first), _padded(end))

@@ -1,0 +1,82 @@
+"""Sharing one run's work among cores. Parts come back in order, so their number changes no result."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TypeVar
+
+from evoscope_engine.kernels.compiler import charge, search_clock
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# Beyond this, the part of a generation that one thread must do alone leaves little to gain.
+MOST_IDLE_CORES = 8
+
+_chosen: ContextVar[int | None] = ContextVar("cores", default=None)
+
+
+@contextmanager
+def cores(count: int | None) -> Iterator[None]:
+    """Within this, searches use `count` threads, whatever else runs. None, the default, takes idle cores."""
+    token = _chosen.set(count)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def idle_cores() -> int:
+    """Count the cores that nothing else wants at this moment, with the caller's own. Only Linux tells."""
+    try:
+        runnable = int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[0])
+    except OSError:
+        return 1
+    idle = (os.cpu_count() or 1) - runnable + 1
+    return max(1, min(idle, len(os.sched_getaffinity(0)), MOST_IDLE_CORES))
+
+
+def spread(
+    function: Callable[[Part], Result], parts: Sequence[Part], pause: Callable[[], None] = lambda: None
+) -> list[Result]:
+    return list(in_order(function, parts, pause))
+
+
+def in_order(
+    function: Callable[[Part], Result], parts: Sequence[Part], pause: Callable[[], None] = lambda: None
+) -> Iterator[Result]:
+    """Yield each part's result, calling `pause` between two. Other threads' time is charged to this one."""
+    threads = min(len(parts), _chosen.get() or idle_cores()) if len(parts) > 1 else 1
+    if threads == 1:
+        for number, part in enumerate(parts):
+            if number:
+                pause()
+            yield function(part)
+        return
+
+    def timed(part: Part) -> tuple[Result, float]:
+        began = search_clock()
+        with cores(1):
+            return function(part), search_clock() - began
+
+    # A few parts ahead keep every thread busy, and no more results wait in memory.
+    ahead = 2 * threads
+    pool = ThreadPoolExecutor(threads, "evoscope")
+    try:
+        waiting: deque[Future[tuple[Result, float]]] = deque(
+            pool.submit(timed, part) for part in parts[:ahead]
+        )
+        for following in range(ahead, ahead + len(parts)):
+            result, seconds = waiting.popleft().result()
+            charge(seconds)
+            if following < len(parts):
+                waiting.append(pool.submit(timed, parts[following]))
+            yield result
+            if waiting:
+                pause()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -116,7 +116,7 @@ def main():
         report = campaign(site, options.runs, options.faults, options.seed)
     logs = "".join(path.read_text() for path in folder.glob("*.log"))
     report |= {
-        "requeued_after_lost_worker": logs.count("jobs of a lost worker requeued"),
+        "requeued_after_lost_worker": logs.count("job of a lost worker taken back"),
         "interrupted_by_outage": logs.count("job interrupted"),
         "writes_refused": logs.count("writes were refused"),
         "seconds": round(time.monotonic() - started),

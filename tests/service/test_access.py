@@ -41,7 +41,7 @@ RULES = {
     r"GET /launch": MEMBERS,
     r"POST /studies/\w+": MEMBERS,
     rf"POST {WORK}/fork": MEMBERS,
-    r"POST /(experiments|estimates|datasets|specs|specs/toml)": MEMBERS,
+    r"POST /(experiments|estimates|datasets|specs|specs/toml|tracked-runs)": MEMBERS,
     rf"GET {WORK}/links": OWNERS,
     rf"GET {WORK}.*": VISITORS,
     rf"POST {WORK}/predict(/table)?": VISITORS,
@@ -159,10 +159,30 @@ def test_private_work_looks_the_same_as_missing_work(world):
     assert (private.status_code, private.text) == (404, missing.text.replace("999", str(run)))
 
 
-def test_an_owner_made_viewer_still_reads_but_no_longer_changes(lab, world):
+def test_an_owner_made_viewer_still_reads_and_takes_sharing_back_but_changes_nothing_else(lab, world):
     owner, experiment = world.clients["owner"], f"/api/v1/experiments/{world.private.ids['experiment_id']}"
     person = f"/people/{owner.get('/api/v1/account').json()['id']}"
+    link = owner.post(f"{experiment}/links", json={}).json()["id"]
     lab.call("PATCH", person, {"role": "viewer"})
-    statuses = owner.get(experiment).status_code, owner.delete(experiment).status_code
+    allowed = [
+        owner.get(experiment),
+        owner.get(f"{experiment}/links"),
+        owner.delete(f"{experiment}/links/{link}"),
+        owner.patch(experiment, json={"shared": False}),
+        owner.patch(f"/api/v1/datasets/{world.private.ids['dataset_id']}", json={"shared": False}),
+    ]
+    refused = [
+        owner.delete(experiment),
+        owner.post(f"{experiment}/links", json={}),
+        owner.patch(experiment, json={"shared": True}),
+    ]
     lab.call("PATCH", person, {"role": "member"})
-    assert statuses == (200, 403)
+    assert [answer.text for answer in allowed if not answer.is_success] == []
+    assert {answer.status_code for answer in refused} == {403}
+
+
+def test_a_change_touches_only_what_it_names_and_ignores_nothing(lab):
+    person = f"/people/{lab.person('leaver').get('/account').json()['id']}"
+    lab.call("PATCH", person, {"disabled": True})
+    assert lab.call("PATCH", person, {"queued_runs_quota": 5, "storage_quota_gb": None})["disabled"]
+    assert lab.api.patch(person, json={"role": None}).status_code == 422

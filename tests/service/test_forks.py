@@ -80,6 +80,8 @@ def test_a_forks_experiment_has_working_pages(shared_lab, parent):
         ({"objective": "mse"}, "objective"),
         ({"max_length": 10}, "max_length"),
         ({"mutation_rate": 0.5}, "generations"),
+        ({"selector": "rank", "tournament_size": 9, "generations": 20}, "tournament_size"),
+        ({"max_evaluations": 10**400}, "max_evaluations"),
         (
             {"population_size": 100_000, "max_length": 0, "max_depth": 30, "generations": 13},
             "population_size",

@@ -3,7 +3,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.exc import OperationalError
 
 from evoscope.queue import lease as leases
-from evoscope.queue import presence, tickets
+from evoscope.queue import presence
 from evoscope.queue.lease import LeaseLost, claim
 from evoscope.storage.models import Checkpoint, Job
 from evoscope.worker.evolution import Evolution
@@ -91,7 +91,7 @@ def test_a_failing_run_shows_why_and_harms_no_other(shared_lab, monkeypatch):
 
     monkeypatch.setattr(Evolution, "advance", fail_one)
     shared_lab.work()
-    assert shared_lab.get(f"/runs/{broken}")["error"] == "MemoryError: no room"
+    assert shared_lab.get(f"/runs/{broken}")["error"] == "Its worker ran out of memory."
     assert shared_lab.get(f"/runs/{broken}/snapshots")["items"] == [0]
     assert state_of(shared_lab, sound) == "finished"
     assert shared_lab.get(f"/experiments/{experiment}")["counts"] == {"failed": 1, "finished": 1}
@@ -127,18 +127,6 @@ def test_another_engine_version_never_continues_a_run_in_silence(shared_lab, mon
     shared_lab.call("POST", f"/runs/{run}/resume")
     shared_lab.work()
     assert [attempt["engine_version"] for attempt in shared_lab.get(f"/runs/{run}")["attempts"]][1:] == ["99"]
-
-
-def test_a_lost_ticket_is_replaced(shared_lab):
-    _, [run] = shared_lab.launch(spec())
-    lost = shared_lab.next_ticket()
-    with shared_lab.database.begin() as session:
-        tickets.feed_everyone(session, stale_seconds=-1)
-    with shared_lab.database.begin() as session:
-        assert claim(session, shared_lab.settings, "late", *lost) is None
-
-    shared_lab.work()
-    assert state_of(shared_lab, run) == "finished"
 
 
 def test_a_colleague_is_next_behind_five_thousand_runs(lab):

@@ -1,8 +1,8 @@
 """The one access rule.
 
 Work can be read by its owner, by admins, by everyone signed in once it is shared with the lab, and by
-whoever holds a link to it. It can be changed by its owner, unless a viewer, and by admins. Work that
-one may not read does not exist, as far as one can tell.
+whoever holds a link to it. It can be changed by its owner, unless a viewer, and by admins. An owner
+may always take sharing back. Work that one may not read does not exist, as far as one can tell.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, and_, false, or_, select, true
 from sqlalchemy.orm import Session
 
 from evoscope.base.errors import Forbidden, NotFound, NotSignedIn
+from evoscope.base.schema import Changes
 from evoscope.storage.models import Dataset, Experiment, Job, Owned, Role, Run, Token, User
 
 Work = TypeVar("Work", Experiment, Dataset)
@@ -33,8 +34,12 @@ class Visitor:
     def may_create(self) -> bool:
         return self.user is not None and self.user.role != Role.VIEWER
 
+    def owns(self, work: Owned | Job) -> bool:
+        """Or is an admin. That is enough to take sharing back."""
+        return self.is_admin or (self.user is not None and work.owner_id == self.user.id)
+
     def may_change(self, work: Owned | Job) -> bool:
-        return self.is_admin or (self.may_create and self.user is not None and work.owner_id == self.user.id)
+        return self.may_create and self.owns(work)
 
 
 def readable(visitor: Visitor, table: type[Work]) -> ColumnElement[bool]:
@@ -64,8 +69,21 @@ def load_run(session: Session, visitor: Visitor, run_id: int) -> Run:
 
 
 def require_change(visitor: Visitor, work: Owned | Job) -> None:
-    if not visitor.may_change(work):
+    require_ownership(visitor, work)
+    if not visitor.may_create:
+        raise Forbidden("As a viewer you may look at your work and stop sharing it, but not change it.")
+
+
+def require_ownership(visitor: Visitor, work: Owned | Job) -> None:
+    if not visitor.owns(work):
         raise Forbidden("You may look at this, but only its owner or an admin can change it.")
+
+
+def change(visitor: Visitor, work: Owned, changes: Changes) -> None:
+    given = changes.given()
+    (require_ownership if given == {"shared": False} else require_change)(visitor, work)
+    for name, value in given.items():
+        setattr(work, name, value)
 
 
 def require_account(visitor: Visitor) -> User:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.accounts import tokens
 from evoscope.base.errors import Conflict, NotFound
-from evoscope.base.schema import MAX_ID, Body
+from evoscope.base.schema import MAX_ID, Changes
 from evoscope.queue import control
 from evoscope.storage.database import insert
 from evoscope.storage.models import Job, Role, Token, TokenKind, User
@@ -21,7 +21,9 @@ OWNER_NAME = "owner"
 MAX_NAME_LENGTH = 60
 
 
-class PersonChanges(Body):
+class PersonChanges(Changes):
+    nullable = ("queued_runs_quota", "storage_quota_gb")
+
     role: Role | None = None
     disabled: bool | None = None
     queued_runs_quota: int | None = Field(None, ge=0, le=MAX_ID, description="`null`: the default.")
@@ -107,10 +109,9 @@ def rename(session: Session, user: User, name: str) -> None:
 def change(session: Session, user: User, changes: PersonChanges) -> None:
     _lock(session)
     session.refresh(user)
-    given = changes.model_dump(exclude_unset=True)
+    given = changes.given()
     for field, value in given.items():
-        if value is not None or "quota" in field:
-            setattr(user, field, value)
+        setattr(user, field, value)
     if session.scalar(select(User.id).where(User.role == Role.ADMIN, ~User.disabled).limit(1)) is None:
         raise Conflict("This is the last admin. Make someone else an admin first.")
     if user.disabled or user.role != Role.ADMIN:

@@ -20,7 +20,10 @@ def wait_with_progress(
     # Names are users' text, not Rich markup.
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(
-        *columns, TextColumn("{task.fields[note]}"), console=Console(stderr=True), disable=not show
+        *columns,
+        TextColumn("{task.fields[note]}", markup=False),
+        console=Console(stderr=True),
+        disable=not show,
     ) as bar:
         task = bar.add_task("", total=1, note="")
         while True:
@@ -29,7 +32,7 @@ def wait_with_progress(
             if experiment["seconds_left"] is not None:
                 note += f", about {duration(experiment['seconds_left'])} left"
             elif experiment["state"] == "queued":
-                note = "waiting for a worker"
+                note = experiment.get("notice") or "waiting for a worker"
             bar.update(task, description=experiment["name"], completed=experiment["progress"], note=note)
             if experiment["state"] not in ("queued", "running"):
                 return experiment

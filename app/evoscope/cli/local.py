@@ -8,11 +8,11 @@ from evoscope.base.logs import configure_logging
 from evoscope.base.processes import usable_cores
 from evoscope.base.progress import wait_with_progress
 from evoscope.base.settings import Settings, load_settings
-from evoscope.experiments.views import experiment_view
+from evoscope.experiments.views import ExperimentState, experiment_view
 from evoscope.operations.installation import open_store
 from evoscope.queue import control
 from evoscope.storage.database import Database
-from evoscope.storage.models import UNFINISHED, Experiment, Job, State
+from evoscope.storage.models import UNFINISHED, Experiment, Job
 from evoscope.worker.supervisor import supervised_workers
 
 
@@ -30,7 +30,7 @@ class LocalStore:
         with database() as session:
             return cls(settings, database, Visitor(users.owner(session)))
 
-    def work_until_ended(self, experiment_id: int) -> State:
+    def work_until_ended(self, experiment_id: int) -> ExperimentState:
         """Run workers, with a progress bar. After Ctrl-C the runs stay queued, at their checkpoints."""
 
         def read() -> dict[str, object]:
@@ -42,4 +42,5 @@ class LocalStore:
             view = experiment_view(session, session.get_one(Experiment, experiment_id))
         waiting = sum(view.counts.get(state, 0) for state in UNFINISHED)
         with supervised_workers(self.settings, self.database, min(waiting, usable_cores())):
-            return State(wait_with_progress(read)["state"])
+            state: ExperimentState = wait_with_progress(read)["state"]
+        return state

@@ -1,5 +1,6 @@
 """`evoscope backup`, `restore` and `health`."""
 
+import signal
 import socket
 import sys
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,10 @@ def _explained(doing: str) -> Iterator[None]:
 
     from evoscope.storage.database import outage_reason
 
+    # Leaving by an exception removes the working copy and the unfinished file.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
     try:
         yield
     except OSError as error:

@@ -57,15 +57,21 @@ def add(name: str, role: RoleName = "member") -> None:
 def link(
     name: Annotated[str | None, typer.Argument(help="[default: the first account]")] = None,
     url: Annotated[
-        str, typer.Option(envvar="EVOSCOPE_URL", help="The server's address, with any sub-path.")
-    ] = "http://127.0.0.1:8000",
+        str | None,
+        typer.Option(
+            envvar="EVOSCOPE_URL",
+            help="The server's address, with any sub-path. [default: where it last started]",
+        ),
+    ] = None,
 ) -> None:
     """Print a link that signs someone in and lets them choose a new password."""
     from evoscope.accounts import users
+    from evoscope.storage import facts
 
     with _store() as session:
         user = users.owner(session) if name is None else users.named(session, name)
         _, secret = users.sign_in_link(session, user)
+        url = url or facts.find(session, "address") or "http://127.0.0.1:8000"
     typer.echo(f"{url.rstrip('/')}/sign-in?token={secret}")
 
 

@@ -1,5 +1,7 @@
 """Forks: a new run that shares another's past up to a snapshot, and goes on with other settings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel, Field, JsonValue
@@ -8,19 +10,22 @@ from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
 from evoscope.base import pool
+from evoscope.base.errors import Conflict
 from evoscope.base.schema import MAX_ID, Body, Name
 from evoscope.base.settings import Settings
 from evoscope.experiments.launch import require_memory
 from evoscope.experiments.variants import MAX_NAMED_SETTINGS, changed, setting_phrases
-from evoscope.queue import control, quotas
+from evoscope.queue import control, plugins, quotas
 from evoscope.runs.configurations import algorithm_of
+from evoscope.runs.profile import profile_of
 from evoscope.runs.results import StoredPopulation, result_of, stored_population
 from evoscope.storage import blobs, series
 from evoscope.storage.blocks import sliced
-from evoscope.storage.models import Checkpoint, Configuration, Experiment, Result, Run, Snapshot, State
-from evoscope_engine.algorithms import Algorithm
+from evoscope.storage.models import Checkpoint, Configuration, Experiment, Json, Result, Run, Snapshot, State
+from evoscope_engine.algorithms import BaseAlgorithm, stored_algorithm
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.problem import Problem
+from evoscope_engine.profile import Profile
 from evoscope_engine.search.search import Search, check_fork
 
 MAX_RELATIVES = 50
@@ -52,8 +57,14 @@ class Relatives(BaseModel):
     forks: list[Relative] = Field(description=f"The latest {MAX_RELATIVES}, newest first.")
 
 
-def _differences(settings: dict[str, Any], reference: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value != reference.get(name, value)}
+def _differences(profile: Profile, reference: Profile) -> Json:
+    """A setting that only one of them has in effect counts if it is not at its default."""
+    theirs = {each.name: each.value for each in reference.settings}
+    return {
+        each.name: each.value
+        for each in profile.settings
+        if each.value != theirs.get(each.name, each.default)
+    }
 
 
 def relatives(session: Session, visitor: access.Visitor, run: Run) -> Relatives:
@@ -70,7 +81,7 @@ def relatives(session: Session, visitor: access.Visitor, run: Run) -> Relatives:
             id=other.id,
             state=other.state,
             fork_generation=(run if other.id == run.parent_id else other).fork_generation or 0,
-            settings=_differences(other.configuration.algorithm, run.configuration.algorithm),
+            settings=_differences(profile_of(other.configuration), profile_of(run.configuration)),
         )
         for other in related
     ]
@@ -78,8 +89,34 @@ def relatives(session: Session, visitor: access.Visitor, run: Run) -> Relatives:
     return Relatives(parent=parent, forks=found[:MAX_RELATIVES])
 
 
-def _resume(stored: StoredPopulation, algorithm: Algorithm) -> tuple[dict[str, object], float, str | None]:
-    search = Search.resume(Problem.from_bytes(stored.problem), algorithm, stored.checkpoint)
+@contextmanager
+def _among_settings() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), f"settings.{error.field}" if error.field else "settings") from None
+
+
+def _settings_of_fork(original: Configuration, given: Json) -> tuple[BaseAlgorithm, Json]:
+    """The fork's algorithm, and the settings in which it differs."""
+    if missing := sorted(plugins.needed_by(original).keys() - plugins.loaded().keys()):
+        raise Conflict(f"This run uses {plugins.phrase(missing)}, which this server has not loaded.")
+    before = algorithm_of(original)
+    algorithm = changed(before, given, "settings")
+    with _among_settings():
+        check_fork(before, algorithm)
+    inputs = len(original.problem["inputs"])
+    changes = _differences(algorithm.profile(inputs), before.profile(inputs))
+    if changes and algorithm.effective_settings() == before.effective_settings():
+        name = next(iter(changes))
+        raise InputError(
+            f"With this {name} the fork would be the same run as its parent.", f"settings.{name}"
+        )
+    return algorithm, changes
+
+
+def _resume(stored: StoredPopulation, settings: Json) -> tuple[dict[str, object], float, str | None]:
+    search = Search.resume(Problem.from_bytes(stored.problem), stored_algorithm(settings), stored.checkpoint)
     return result_of(search), search.progress, search.stop_reason
 
 
@@ -87,19 +124,15 @@ def fork(session: Session, settings: Settings, visitor: access.Visitor, parent: 
     """The fork gets a copy of the shared past, so that it outlives its parent."""
     owner = access.require_member(visitor)
     control.require_own_engine(parent, "forked")
-    problem, before = parent.configuration.problem, algorithm_of(parent.configuration)
-    algorithm = changed(before, spec.settings, "settings")
+    algorithm, changes = _settings_of_fork(parent.configuration, spec.settings)
+    problem = parent.configuration.problem
     require_memory(
         settings, algorithm, problem["train_rows"], len(problem["inputs"]), "settings.population_size"
     )
     stored = stored_population(session, parent, spec.generation)
     generation = stored.generation
-    try:
-        check_fork(before, algorithm)
-        result, progress, stop_reason = pool.run(_resume, stored, algorithm)
-    except InputError as error:
-        raise InputError(str(error), f"settings.{error.field}" if error.field else "settings") from None
-    changes = _differences(algorithm.model_dump(mode="json"), before.model_dump(mode="json"))
+    with _among_settings():
+        result, progress, stop_reason = pool.run(_resume, stored, algorithm.model_dump(mode="json"))
     if changes and stop_reason:
         field = "settings.generations" if generation >= algorithm.generations else "settings"
         raise InputError(
@@ -156,17 +189,20 @@ def _inheritance(parent: Run, generation: int, progress: float) -> dict[str, Any
 
 
 def _experiment(
-    parent: Run, algorithm: Algorithm, changes: dict[str, Any], generation: int, name: str | None
+    parent: Run, algorithm: BaseAlgorithm, changes: dict[str, Any], generation: int, name: str | None
 ) -> Experiment:
     """It names nothing of the parent, which its later readers may not be allowed to know."""
     original = parent.configuration
     label = ", ".join([algorithm.title, *setting_phrases(changes)[:MAX_NAMED_SETTINGS]])
+    if algorithm.label != original.algorithm.get("label"):
+        label = algorithm.label or label
     configuration = Configuration(
         label=label,
         problem_label=original.problem_label,
         algorithm_label=label,
         problem=original.problem | ({"resplit": False} if parent.own_problem_digest else {}),
         algorithm=algorithm.model_dump(mode="json"),
+        profile=algorithm.profile(len(original.problem["inputs"])).model_dump(mode="json"),
         problem_digest=parent.problem_digest,
     )
     return Experiment(

@@ -26,6 +26,7 @@ from evoscope import __version__
 from evoscope.base.errors import SetupError
 from evoscope.base.settings import Settings
 from evoscope.operations.rows import batches, last_ids
+from evoscope.operations.scratch import scratch_file
 from evoscope.storage.database import connect, engine_of
 from evoscope.storage.migrate import alembic_config, is_current
 
@@ -49,15 +50,6 @@ class Backup:
 
     manifest: Manifest
     connection: Connection
-
-
-@contextmanager
-def _scratch_file(settings: Settings) -> Iterator[Path]:
-    """In the data folder, as the system's temporary folder is often held in memory."""
-    home = settings.home.expanduser()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="backup-", dir=home) as folder:
-        yield Path(folder) / "store.sqlite"
 
 
 @contextmanager
@@ -112,7 +104,7 @@ def _copy(source: Connection, copy: Connection) -> Manifest:
 
 
 def write(settings: Settings, output: IO[bytes]) -> Manifest:
-    with _scratch_file(settings) as path:
+    with scratch_file(settings) as path:
         with _one_moment(settings) as source, _open_scratch(path) as copy:
             manifest = _copy(source, copy)
         with path.open("rb") as plain, gzip.GzipFile("", "wb", compresslevel=1, fileobj=output) as packed:
@@ -163,7 +155,7 @@ def _read_manifest(connection: Connection) -> Manifest:
 
 @contextmanager
 def opened(settings: Settings, file: IO[bytes]) -> Iterator[Backup]:
-    with _scratch_file(settings) as path:
+    with scratch_file(settings) as path:
         _unpack(file, path)
         with _open_scratch(path) as connection:
             manifest = _read_manifest(connection)

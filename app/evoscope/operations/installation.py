@@ -5,16 +5,19 @@ from sqlalchemy.exc import DBAPIError
 from evoscope.accounts.users import ensure_owner
 from evoscope.base.errors import SetupError
 from evoscope.base.settings import Settings
+from evoscope.operations.scratch import remove_abandoned
 from evoscope.queue.tickets import create_queue
-from evoscope.storage.database import Database, connect, engine_of, outage_reason
+from evoscope.storage.database import Database, connect, engine_of, outage_reason, require_unicode
 from evoscope.storage.migrate import migrate
 
 
 def open_store(settings: Settings) -> Database:
     """Connect, and create or upgrade the tables, the queue and the owner's account."""
+    remove_abandoned(settings)
     database = connect(settings)
     engine = engine_of(database)
     try:
+        require_unicode(engine)
         migrate(engine)
         create_queue(engine)
         with database.begin() as session:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Literal
 
+from evoscope_engine.plugins import failures, loaded
 from pydantic import BaseModel, Field
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
@@ -11,8 +12,8 @@ from sqlalchemy.orm import Session
 from evoscope.accounts import users
 from evoscope.base.settings import Settings
 from evoscope.base.wording import counted
-from evoscope.queue import presence, quotas
-from evoscope.storage.models import Dataset, Experiment, Job, Role, State, User
+from evoscope.queue import plugins, presence, quotas
+from evoscope.storage.models import Dataset, Experiment, Job, Role, State, User, Worker
 from evoscope_engine.version import ENGINE_VERSION
 
 Activity = Literal["compiling", "idle", "busy"]
@@ -23,9 +24,25 @@ class WorkerView(BaseModel):
     pid: int
     processor: str
     engine_version: str
+    plugins: dict[str, str] = Field(description="Each one's name, and the hash of its source.")
     activity: Activity
     working_for: str | None = Field(description="The owner of its job; `null` when idle.")
     started_at: datetime
+
+
+class PluginView(BaseModel):
+    """One version of a plug-in."""
+
+    name: str
+    hash: str
+    provides: dict[str, list[str]] | None = Field(description="`null`: this web process has not loaded it.")
+    workers: int = Field(description="The live workers that have it.")
+
+
+class PluginFailure(BaseModel):
+    name: str
+    error: str
+    places: list[str] = Field(description="The web server, and the machines of workers.")
 
 
 class Usage(BaseModel):
@@ -43,30 +60,35 @@ class Overview(BaseModel):
     database: str
     warnings: list[str]
     workers: list[WorkerView]
+    plugins: list[PluginView]
+    plugin_failures: list[PluginFailure]
     jobs: dict[State, int]
     stored_bytes: int
     owners: list[Usage]
 
 
 def overview(session: Session, settings: Settings) -> Overview:
-    workers, owners = _workers(session), _usages(session, settings)
+    alive = presence.alive(session)
+    workers, owners, versions = _workers(session, alive), _usages(session, settings), _plugins(alive)
     jobs = {state: sum(usage.jobs[state] for usage in owners) for state in State}
     return Overview(
         engine_version=ENGINE_VERSION,
         database="SQLite" if session.get_bind().dialect.name == "sqlite" else "PostgreSQL",
-        warnings=_warnings(workers, jobs[State.QUEUED] + jobs[State.RUNNING]),
+        warnings=_warnings(workers, jobs[State.QUEUED]) + _plugin_warnings(session, alive),
         workers=workers,
+        plugins=versions,
+        plugin_failures=_plugin_failures(alive),
         jobs=jobs,
         stored_bytes=sum(usage.stored_bytes for usage in owners),
         owners=owners,
     )
 
 
-def _workers(session: Session) -> list[WorkerView]:
+def _workers(session: Session, alive: list[Worker]) -> list[WorkerView]:
     running = select(Job.worker_id, User.name).join(User).where(Job.state == State.RUNNING)
     served = dict(session.execute(running).all())
     views = []
-    for worker in presence.alive(session):
+    for worker in alive:
         activity = "busy" if worker.id in served else "idle" if worker.ready else "compiling"
         doing = {"activity": activity, "working_for": served.get(worker.id)}
         views.append(WorkerView.model_validate(vars(worker) | doing))
@@ -83,6 +105,50 @@ def _warnings(workers: list[WorkerView], waiting: int) -> list[str]:
             " Install one release of Evoscope everywhere."
         ]
     return []
+
+
+def _plugins(alive: list[Worker]) -> list[PluginView]:
+    here = {(each.plugin.name, each.plugin.hash): each.provides for each in loaded()}
+    there = Counter(version for worker in alive for version in worker.plugins.items())
+    return [
+        PluginView.model_validate(
+            {
+                "name": name,
+                "hash": digest,
+                "provides": here.get((name, digest)),
+                "workers": there[name, digest],
+            }
+        )
+        for name, digest in sorted({*here, *there})
+    ]
+
+
+def _plugin_failures(alive: list[Worker]) -> list[PluginFailure]:
+    found = [(each.name, each.error, "the web server") for each in failures()]
+    found += [(each["name"], each["error"], one.host) for one in alive for each in one.plugin_failures]
+    places = defaultdict(list)
+    for name, error, place in dict.fromkeys(found):
+        places[name, error].append(place)
+    return [PluginFailure(name=name, error=error, places=own) for (name, error), own in places.items()]
+
+
+def _plugin_warnings(session: Session, alive: list[Worker]) -> list[str]:
+    offers = [worker.plugins for worker in alive]
+    waiting = select(Job.plugins, func.count()).where(Job.state == State.QUEUED).group_by(Job.plugins)
+    warnings = [
+        f"{counted(count, 'run')}: {reason[0].lower()}{reason[1:]} Start one with `evoscope worker --plugin`."
+        for needs, count in session.execute(waiting)
+        if (reason := plugins.awaited(needs, offers))
+    ]
+    here = plugins.loaded()
+    if names := sorted(
+        {name for offer in offers for name in here if offer.get(name, here[name]) != here[name]}
+    ):
+        warnings.append(
+            f"Some workers have another version of {plugins.phrase(names)} than this server. A run that finds"
+            " only those is paused. Restart the server and the workers on the same files."
+        )
+    return warnings
 
 
 def _usages(session: Session, settings: Settings) -> list[Usage]:

@@ -38,11 +38,6 @@ def _settle(backup: Backup) -> None:
     backup.connection.execute(delete(Token).where(Token.kind.in_([TokenKind.SESSION, TokenKind.SIGN_IN])))
 
 
-def _queue(session: Session) -> None:
-    for owner_id in session.scalars(select(Job.owner_id).where(Job.state == State.QUEUED).distinct()).all():
-        tickets.feed(session, owner_id)
-
-
 def _require_empty(session: Session) -> None:
     """Having been started does not count as use: that only makes an owner without a password."""
     if session.get_bind().dialect.name == "sqlite":
@@ -70,7 +65,7 @@ def restore(session: Session, backup: Backup) -> None:
             session.execute(table.insert(), batch)
     for used in (backup.manifest.last_ids, last_ids(backup.connection)):
         skip_ids(session.connection(), {name: used[name] for name in used.keys() & Base.metadata.tables})
-    _queue(session)
+    tickets.feed_everyone(session)
 
 
 class Merge:
@@ -91,7 +86,7 @@ class Merge:
                 for batch in batches(backup.connection, table):
                     for row in batch:
                         self._add(table, row)
-        _queue(self.session)
+        tickets.feed_everyone(self.session)
 
     def _add(self, table: Table, row: Row) -> None:
         for by_hash in (BlobChunk, PluginSource):

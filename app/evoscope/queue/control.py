@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from evoscope.base.errors import Conflict
-from evoscope.queue import tickets
+from evoscope.queue import plugins, tickets
 from evoscope.storage import snapshots
 from evoscope.storage.database import DatabaseNow
 from evoscope.storage.models import ACTIVE, UNFINISHED, Experiment, Job, State, TrackedRun
@@ -24,7 +24,12 @@ def submit(
     """Queue jobs, given as their own columns. They take turns with the owner's other experiments."""
     active = select(func.min(Job.turn)).where(Job.state.in_(ACTIVE), Job.owner_id == experiment.owner_id)
     common = {"owner_id": experiment.owner_id, "experiment_id": experiment.id}
-    rows = [job | common | {"turn": turn} for turn, job in enumerate(jobs, (session.scalar(active) or 0) - 1)]
+    needs = {each.id: plugins.needed_by(each) for each in experiment.configurations}
+    plugins.store_sources(session, (name for each in needs.values() for name in each))
+    rows = [
+        job | common | {"turn": turn, "plugins": needs.get(job.get("configuration_id", 0), {})}
+        for turn, job in enumerate(jobs, (session.scalar(active) or 0) - 1)
+    ]
     job_ids = sorted(session.scalars(insert(kind).values(changed_at=DatabaseNow()).returning(kind.id), rows))
     tickets.feed(session, experiment.owner_id)
     return job_ids

@@ -9,10 +9,10 @@ from sqlalchemy import and_, exists, select, update
 from sqlalchemy.orm import Session
 
 from evoscope.base.settings import Settings
-from evoscope.queue import control, tickets
+from evoscope.queue import control, plugins, tickets
 from evoscope.queue.quotas import storage_refusal
 from evoscope.storage.database import DatabaseNow
-from evoscope.storage.models import Checkpoint, Job, State, User
+from evoscope.storage.models import ACTIVE, Checkpoint, Job, Json, State, User
 from evoscope_engine.version import ENGINE_VERSION, processor
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,9 @@ class Lease:
 
     def others_wait(self, session: Session) -> bool:
         """Runs of one experiment gain nothing by taking turns with each other."""
-        waiting = exists().where(Job.state == State.QUEUED, Job.experiment_id != self.experiment_id)
-        return session.execute(select(waiting)).scalar_one()
+        others = select(Job.plugins).where(Job.state == State.QUEUED, Job.experiment_id != self.experiment_id)
+        here = plugins.loaded()
+        return any(needs.keys() <= here.keys() for needs in session.scalars(others.distinct()).all())
 
 
 def claim(session: Session, settings: Settings, worker_id: str, job_id: int, ticket: str) -> Lease | None:
@@ -69,16 +70,40 @@ def claim(session: Session, settings: Settings, worker_id: str, job_id: int, tic
         )
         lease.release(session, State.PAUSED, notice=notice, engine_version=None)
         return None
+    here = plugins.loaded()
+    if differing := plugins.differing(job.plugins, here):
+        _pause_for_plugins(session, job, differing)
+        return None
     if refusal := storage_refusal(session, session.get_one(User, job.owner_id), settings):
         lease.release(session, State.PAUSED, notice=f"Paused. {refusal}")
         return None
-    job.engine_version = ENGINE_VERSION
-    platform = {"engine_version": ENGINE_VERSION, "processor": processor()}
+    plugins.store_sources(session, [name for name, version in job.plugins.items() if version is None])
+    job.engine_version, job.plugins = ENGINE_VERSION, {name: here[name] for name in job.plugins}
+    platform: Json = {"engine_version": ENGINE_VERSION, "processor": processor()}
+    if job.plugins:
+        platform["plugins"] = job.plugins
     if not job.attempts or not platform.items() <= job.attempts[-1].items():
         job.attempts = [*job.attempts, platform | {"started_at": time.time(), "progress": job.progress}]
     tickets.feed(session, job.owner_id)
     log.info("job started", extra={"job": job.id, "epoch": job.epoch, "worker": worker_id})
     return lease
+
+
+def _pause_for_plugins(session: Session, job: Job, differing: list[str]) -> None:
+    """Its queued siblings too, begun or not, or the seeds of one configuration would run different code."""
+    notice = (
+        f"Paused: {plugins.phrase(differing)} changed since its launch, so it may end differently."
+        " Resume it to go on with the workers' version."
+    )
+    siblings = (Job.experiment_id == job.experiment_id) & (Job.plugins == job.plugins)
+    control.move(
+        session,
+        (Job.id == job.id) | (siblings & (Job.state == State.QUEUED)),
+        ACTIVE,
+        State.PAUSED,
+        notice=notice,
+        plugins=job.plugins | dict.fromkeys(differing),
+    )
 
 
 def _has_begun(session: Session, job: Job) -> bool:

@@ -3,12 +3,14 @@
 import logging
 import os
 import socket
+import time
 from typing import Literal
 
-from sqlalchemy import and_, delete, exists, select, update
+from evoscope_engine.plugins import failures
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
-from evoscope.queue import control
+from evoscope.queue import control, plugins
 from evoscope.storage.database import DatabaseNow, upsert
 from evoscope.storage.models import Job, State, Worker
 from evoscope_engine.version import ENGINE_VERSION, processor
@@ -16,7 +18,16 @@ from evoscope_engine.version import ENGINE_VERSION, processor
 log = logging.getLogger(__name__)
 
 MAX_CRASHES = 5
+MAX_INTERRUPTIONS = 50
+_GIVEN_UP = (
+    f"Its worker died {MAX_CRASHES} times in a row without making progress."
+    " It probably needs more memory than the machine has, or a plug-in crashes the process."
+)
 Availability = Literal["ready", "compiling", "none"]
+
+
+def beat_seconds(timeout: float) -> float:
+    return min(timeout / 4, 3)
 
 
 def beat(session: Session, worker_id: str, timeout: float, ready: bool, pid: int | None = None) -> None:
@@ -29,6 +40,8 @@ def beat(session: Session, worker_id: str, timeout: float, ready: bool, pid: int
         processor=processor(),
         engine_version=ENGINE_VERSION,
         ready=ready,
+        plugins=plugins.loaded(),
+        plugin_failures=[{"name": each.name, "error": each.error} for each in failures()],
         alive_until=DatabaseNow() + timeout,
     )
 
@@ -36,6 +49,11 @@ def beat(session: Session, worker_id: str, timeout: float, ready: bool, pid: int
 def alive(session: Session) -> list[Worker]:
     workers = select(Worker).where(Worker.alive_until > DatabaseNow()).order_by(Worker.host, Worker.pid)
     return list(session.scalars(workers))
+
+
+def holds_a_job(session: Session, worker_id: str) -> bool:
+    held = exists().where(Job.state == State.RUNNING, Job.worker_id == worker_id)
+    return session.execute(select(held)).scalar_one()
 
 
 def availability(session: Session) -> Availability:
@@ -84,13 +102,22 @@ def recover_silent(session: Session) -> list[str]:
 
 
 def _take_back(session: Session, abandoned: control.Which) -> None:
-    # Every write resets `crashes`, so only a job that dies again and again at one place is given up.
-    error = (
-        f"Its worker died {MAX_CRASHES} times in a row without making progress."
-        " It probably needs more memory than the machine has."
-    )
-    control.move(
-        session, and_(abandoned, Job.crashes + 1 >= MAX_CRASHES), [State.RUNNING], State.FAILED, error=error
-    )
-    if count := control.move(session, abandoned, [State.RUNNING], State.QUEUED, crashes=Job.crashes + 1):
-        log.warning("jobs of a lost worker requeued", extra={"jobs": count})
+    held = select(Job).where(abandoned, Job.state == State.RUNNING).order_by(Job.id)
+    for job in session.scalars(held.execution_options(populate_existing=True)).all():
+        trace = {"at": time.time(), "progress": job.progress}
+        # Every write resets `crashes`, so only a job that dies again and again at one place is given up.
+        if job.crashes + 1 >= MAX_CRASHES:
+            state, words = State.FAILED, {"error": _GIVEN_UP}
+        else:
+            state, words = State.QUEUED, {"notice": "Its worker was lost. It goes on from its checkpoint."}
+        if control.move(
+            session,
+            # It may have changed hands since it was read.
+            (Job.id == job.id) & (Job.epoch == job.epoch),
+            [State.RUNNING],
+            state,
+            crashes=Job.crashes + 1,
+            interruptions=[*job.interruptions, trace][-MAX_INTERRUPTIONS:],
+            **words,
+        ):
+            log.warning("job of a lost worker taken back", extra={"job": job.id, "state": state})

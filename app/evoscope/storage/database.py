@@ -20,6 +20,8 @@ from evoscope.storage.models import Base
 
 Database = sessionmaker[Session]
 MAX_CONNECTIONS = 20
+# The first with RETURNING.
+MIN_SQLITE = (3, 35)
 
 
 def database_url(settings: Settings) -> URL:
@@ -45,19 +47,58 @@ def connect(settings: Settings, idle_transaction_seconds: float = 600) -> Databa
         "json_serializer": partial(json.dumps, allow_nan=False),
     }
     if url.get_backend_name() == "sqlite":
+        if sqlite3.sqlite_version_info < MIN_SQLITE:
+            raise SetupError(
+                f"Evoscope needs SQLite {'.'.join(map(str, MIN_SQLITE))} or later, and this Python has"
+                f" {sqlite3.sqlite_version}. Use a newer Python build, or PostgreSQL."
+            )
         _create_private_file(Path(str(url.database)))
-        engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": "IMMEDIATE"}, **common)
+        patience = {} if "timeout" in url.query else {"timeout": 60}
+        engine = create_engine(url, connect_args={"isolation_level": "IMMEDIATE", **patience}, **common)
         event.listen(engine, "connect", _configure_sqlite)
     else:
-        patience = {
-            "connect_timeout": 10,
-            "keepalives_idle": 10,
-            "keepalives_interval": 5,
-            "tcp_user_timeout": 20_000,
-            "options": f"-c idle_in_transaction_session_timeout={int(idle_transaction_seconds * 1000)}",
-        }
-        engine = create_engine(url, connect_args=patience, pool_pre_ping=True, **common)
+        arguments = _postgresql_arguments(url, idle_transaction_seconds)
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **common)
     return sessionmaker(engine, expire_on_commit=False)
+
+
+def _postgresql_arguments(url: URL, idle_transaction_seconds: float) -> dict[str, Any]:
+    """Our defaults, where neither the URL nor libpq's variables say otherwise."""
+    if repeated := [
+        name for name, value in url.query.items() if name not in ("host", "port") and isinstance(value, tuple)
+    ]:
+        raise SetupError(f"EVOSCOPE_DATABASE_URL gives {repeated[0]} twice.")
+    patience = {
+        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 10),
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 20_000,
+    }
+    # Of two options for one setting, the later holds.
+    ours = f"-c idle_in_transaction_session_timeout={int(idle_transaction_seconds * 1000)}"
+    theirs = url.query.get("options", os.environ.get("PGOPTIONS", ""))
+    chosen = {name: value for name, value in patience.items() if name not in url.query}
+    return chosen | {"options": f"{ours} {theirs}".strip(), "client_encoding": "utf8"}
+
+
+def describe(url: URL) -> str:
+    """A database's name and place, without any password."""
+    if url.get_backend_name() == "sqlite":
+        return f"SQLite at {url.database}"
+    host = url.host or url.query.get("host") or os.environ.get("PGHOST", "this machine")
+    return f"PostgreSQL database {url.database or url.username} on {host}{f':{url.port}' if url.port else ''}"
+
+
+def require_unicode(engine: Engine) -> None:
+    if engine.dialect.name == "postgresql":
+        with engine.connect() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+        if encoding != "UTF8":
+            raise SetupError(
+                f"The {describe(engine.url)} has the encoding {encoding}, which cannot hold every name."
+                " Make one with `createdb --encoding UTF8 --template template0`. `evoscope backup` and"
+                " `restore` carry over what this one holds."
+            )
 
 
 def engine_of(database: Database) -> Engine:
@@ -98,6 +139,12 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, OperationalError | InterfaceError) or (
         isinstance(error, DBAPIError) and error.connection_invalidated
     )
+
+
+def is_full(error: BaseException) -> bool:
+    cause = getattr(error, "orig", None)
+    # PostgreSQL's disk_full.
+    return getattr(cause, "sqlstate", None) == "53100" or "disk is full" in str(cause)
 
 
 def outage_reason(error: BaseException) -> str:

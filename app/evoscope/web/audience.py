@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
 
-PAGE_REFRESHES_PER_SECOND = 3
+PAGE_REFRESHES_PER_SECOND = 20
+FEW_VIEWERS = 3
 SURVEYS_PER_SECOND = 10
 
 
@@ -23,6 +24,11 @@ class Audience:
     def refresh_seconds(self) -> float:
         """How long a live page should rest between fetching itself and its figures."""
         return max(0.5, self.size / PAGE_REFRESHES_PER_SECOND)
+
+    @property
+    def reuse_seconds(self) -> float:
+        """How old a shared answer about runs under way may be. A few viewers each get their own."""
+        return self.refresh_seconds / 2 if self.size > FEW_VIEWERS else 0
 
     @property
     def survey_seconds(self) -> float:

@@ -12,7 +12,7 @@ from evoscope.accounts import tokens
 from evoscope.accounts.access import Visitor
 from evoscope.accounts.grants import NewGrant
 from evoscope.storage.models import Token, TokenKind, User
-from evoscope.web.urls import absolute_url, url
+from evoscope.web.urls import absolute, route
 
 Cookie = Literal["session", "links", "browser"]
 MAX_LINKS = 10
@@ -34,7 +34,7 @@ def write_cookie(request: Request, response: Response, cookie: Cookie, value: st
         _cookie_name(request, cookie),
         value,
         max_age=lifetime if value else 0,
-        path=url(request, "/"),
+        path=route(request, "home_page"),
         secure=request.url.scheme == "https",
         httponly=True,
         samesite="lax",
@@ -78,9 +78,9 @@ def must_confirm_password(request: Request, session: Session, user: User) -> boo
     return bool(user.password_hash) and not recovering
 
 
-def as_link(request: Request, path: str, grant: NewGrant) -> NewGrant:
+def as_link(request: Request, page: str, grant: NewGrant) -> NewGrant:
     """The secret goes in the query, which the access log leaves out."""
-    return grant.model_copy(update={"url": absolute_url(request, path, token=grant.secret)})
+    return grant.model_copy(update={"url": absolute(request, route(request, page, token=grant.secret))})
 
 
 def link_secrets(request: Request) -> list[str]:

@@ -10,6 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
+from evoscope.base import pool
 from evoscope.base.errors import NotSignedIn
 from evoscope.base.schema import MAX_ID
 from evoscope.base.settings import Settings
@@ -62,7 +63,13 @@ def _visitor(request: Request, session: DbSession, _documented: _Bearer) -> acce
     return visitor
 
 
-Visitor = Annotated[access.Visitor, Depends(_visitor)]
+async def _charged_visitor(visitor: Annotated[access.Visitor, Depends(_visitor)]) -> access.Visitor:
+    """Not on a thread, whose context the route would not inherit. A link counts apart from its maker."""
+    pool.work_for(visitor.user.id if visitor.user else ("link", visitor.links[0].user_id))
+    return visitor
+
+
+Visitor = Annotated[access.Visitor, Depends(_charged_visitor)]
 
 
 async def _account(visitor: Visitor) -> User:
@@ -114,6 +121,19 @@ async def _own_run(run: VisibleRun, visitor: Visitor) -> Run:
     return run
 
 
+async def _experiment_to_withdraw(experiment: VisibleExperiment, visitor: Visitor) -> Experiment:
+    access.require_ownership(visitor, experiment)
+    return experiment
+
+
+async def _dataset_to_withdraw(dataset: VisibleDataset, visitor: Visitor) -> Dataset:
+    access.require_ownership(visitor, dataset)
+    return dataset
+
+
+# Also an owner who has since been made a viewer.
+OwnedExperiment = Annotated[Experiment, Depends(_experiment_to_withdraw)]
+OwnedDataset = Annotated[Dataset, Depends(_dataset_to_withdraw)]
 OwnExperiment = Annotated[Experiment, Depends(_own_experiment)]
 OwnDataset = Annotated[Dataset, Depends(_own_dataset)]
 OwnRun = Annotated[Run, Depends(_own_run)]

@@ -18,6 +18,7 @@ from evoscope.base.logs import announce, configure_logging
 from evoscope.base.settings import Settings
 from evoscope.base.wording import counted
 from evoscope.operations.installation import open_store
+from evoscope.storage import facts
 from evoscope.storage.database import Database
 from evoscope.storage.models import TokenKind
 from evoscope.worker.supervisor import supervised_workers
@@ -84,6 +85,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _owner_link(settings: Settings, database: Database, address: str) -> str | None:
     """An owner who has a password needs no link, and a lab's logs should hold none."""
     with database.begin() as session:
+        facts.tell(session, "address", address)
         owner = users.owner(session)
         tokens.preset(session, owner, settings.token.get_secret_value() if settings.token else None)
         if owner.password_hash or owner.disabled:

@@ -1,4 +1,4 @@
-"""A worker process: it takes one job at a time from the DBOS queue, and keeps house meanwhile."""
+"""A worker process: it takes one job at a time from the DBOS queue."""
 
 import logging
 import os
@@ -6,14 +6,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from evoscope_engine.plugins import load as load_plugins
 
 from evoscope.base.logs import configure_logging
 from evoscope.base.processes import follow_parent
 from evoscope.base.settings import Settings
-from evoscope.queue import presence, tickets
+from evoscope.queue import plugins, presence, tickets
 from evoscope.queue.runner import Runner
 from evoscope.storage.database import connect, engine_of, outage_reason
 from evoscope.worker.tasks import TASKS
@@ -22,10 +22,12 @@ from evoscope_engine.search.search import warm_up
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 8
+STUCK_SECONDS = 8
 
 
 class WorkerProcess:
-    def __init__(self, settings: Settings, worker_id: str, pulse: Callable[[], None]) -> None:
+    def __init__(self, settings: Settings, worker_id: str, pulse: Callable[[], bool]) -> None:
+        """`pulse` tells the supervisor that this process runs, and returns whether it shall stop."""
         self.id = worker_id
         self.timeout = settings.worker_timeout
         self.pulse = pulse
@@ -33,16 +35,18 @@ class WorkerProcess:
         self.stopping = threading.Event()
         self.runner = Runner(self.database, settings, TASKS, worker_id, self.stopping)
         self.busy = threading.Lock()
+        self.ticket: str | None = None
         self.ready = False
 
     def serve(self) -> None:
         follow_parent(self.stopping.set)
         signal.signal(signal.SIGTERM, lambda *_: self.stopping.set())
         # On other threads, so that this one answers a request to stop even during compilation.
-        for duty in (self._keep_pulse, self._keep_house, self._start):
+        for duty in (self._keep_beating, self._start):
             threading.Thread(target=duty, daemon=True).start()
-        while not self.stopping.wait(1):
-            pass
+        while not self.stopping.wait(0.1):
+            if self.pulse():
+                self.stopping.set()
         self.busy.acquire(timeout=STOP_SECONDS)
         try:
             with self.database.begin() as session:
@@ -54,8 +58,13 @@ class WorkerProcess:
     def _start(self) -> None:
         try:
             warm_up()
+        except Exception:
+            # Whatever is broken fails the runs that use it, where their owners see it.
+            log.exception("the warm-up failed")
+        try:
             self._listen()
             self._beat()
+            tickets.reconcile(engine_of(self.database), self.timeout)
         except Exception:
             log.exception("the worker could not start")
             self.stopping.set()
@@ -64,10 +73,11 @@ class WorkerProcess:
         DBOS(
             config={
                 "name": tickets.APPLICATION,
-                "application_version": tickets.APPLICATION_VERSION,
+                "application_version": tickets.application_version(plugins.loaded()),
                 "executor_id": self.id,
                 "system_database_engine": engine_of(self.database),
                 "system_database_url": engine_of(self.database).url.render_as_string(hide_password=False),
+                "dbos_system_schema": tickets.queue_schema(engine_of(self.database)),
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
                 "enable_otlp": False,
@@ -79,10 +89,13 @@ class WorkerProcess:
         @DBOS.step()
         def work(job_id: int, ticket: str) -> None:
             with self.busy:
-                self.runner.take(job_id, ticket)
+                self.ticket = ticket
+                try:
+                    self.runner.take(job_id, ticket)
+                finally:
+                    self.ticket = None
 
-        # Crashes are counted on the job, which knows whether it progressed between them.
-        @DBOS.workflow(name=tickets.WORKFLOW, max_recovery_attempts=None)
+        @DBOS.workflow(name=tickets.WORKFLOW)
         def take_job(job_id: int, ticket: str) -> None:
             work(job_id, ticket)
             # DBOS counts this worker as busy until the workflow has been recorded.
@@ -92,51 +105,31 @@ class WorkerProcess:
         DBOS.launch()
         self.ready = True
 
-    def _keep_pulse(self) -> None:
-        while True:
-            self.pulse()
-            time.sleep(0.25)
-
-    def _beat(self) -> None:
+    def _beat(self) -> str | None:
+        """Return the ticket that this worker is still busy with, if it no longer holds the job."""
+        ticket = self.ticket
         with self.database.begin() as session:
             presence.beat(session, self.id, self.timeout, self.ready)
+            return None if presence.holds_a_job(session, self.id) else ticket
 
-    def _keep_house(self) -> None:
-        interval = min(self.timeout / 4, 3)
-        steady_since = last_beat = time.monotonic()
+    def _keep_beating(self) -> None:
+        lost, since = None, time.monotonic()
         while not self.stopping.is_set():
             try:
-                self._beat()
-                # After an outage everyone looks silent; give them a whole timeout to speak again.
-                if time.monotonic() - last_beat > self.timeout / 2:
-                    steady_since = time.monotonic()
-                last_beat = time.monotonic()
-                if self.ready:
-                    self._tidy(judge_others=last_beat - steady_since > self.timeout)
+                ticket = self._beat()
             except Exception as error:
-                steady_since = time.monotonic()
-                log.warning("housekeeping failed", extra={"reason": outage_reason(error)})
-            self.stopping.wait(interval)
-
-    def _tidy(self, judge_others: bool) -> None:
-        if judge_others:
-            with self.database.begin() as session:
-                silent = presence.recover_silent(session)
-            if silent:
-                DBOS.recover_workflows(silent)
-        with self.database.begin() as session:
-            tickets.feed_everyone(session, stale_seconds=self.timeout)
-        used_up = DBOS.list_workflows(
-            status=["SUCCESS", "ERROR"],
-            end_time=(datetime.now(UTC) - timedelta(minutes=10)).isoformat(),
-            limit=500,
-            load_input=False,
-            load_output=False,
-        )
-        if used_up:
-            DBOS.delete_workflows([workflow.workflow_id for workflow in used_up])
+                ticket = None
+                log.warning("heartbeat failed", extra={"reason": outage_reason(error)})
+            if ticket is None or ticket != lost:
+                lost, since = ticket, time.monotonic()
+            elif time.monotonic() > since + STUCK_SECONDS:
+                # As in a plug-in's endless loop. The supervisor starts another worker.
+                log.warning("a job that was paused or cancelled does not stop; ending its worker")
+                os._exit(1)
+            self.stopping.wait(presence.beat_seconds(self.timeout))
 
 
-def serve(settings: Settings, worker_id: str, pulse: Callable[[], None]) -> None:
+def serve(settings: Settings, worker_id: str, pulse: Callable[[], bool]) -> None:
     configure_logging(settings)
+    load_plugins()
     WorkerProcess(settings, worker_id, pulse).serve()

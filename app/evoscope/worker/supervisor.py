@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from ctypes import c_double
+from ctypes import c_bool, c_double
 from uuid import uuid4
 
 from evoscope.base.processes import CONTEXT, use_one_blas_thread
 from evoscope.base.settings import Settings
 from evoscope.queue import presence
+from evoscope.queue.upkeep import keep_up
 from evoscope.storage.database import Database, engine_of, is_outage
 
 log = logging.getLogger(__name__)
@@ -21,10 +22,14 @@ GRACE_SECONDS = 10
 NICENESS = 10
 
 
-def _work(settings: Settings, worker_id: str, last_pulse: c_double) -> None:
+def _work(settings: Settings, worker_id: str, last_pulse: c_double, shall_stop: c_bool) -> None:
     from evoscope.worker import process as worker
 
-    worker.serve(settings, worker_id, pulse=lambda: setattr(last_pulse, "value", time.monotonic()))
+    def pulse() -> bool:
+        last_pulse.value = time.monotonic()
+        return shall_stop.value
+
+    worker.serve(settings, worker_id, pulse)
 
 
 class _Child:
@@ -32,8 +37,10 @@ class _Child:
         self.id = uuid4().hex
         self.started = time.monotonic()
         self.last_pulse = CONTEXT.RawValue(c_double, self.started)
+        # Not a signal: on Windows, `terminate` kills at once.
+        self.shall_stop = CONTEXT.RawValue(c_bool, False)
         self.process = CONTEXT.Process(
-            target=_work, args=(settings, self.id, self.last_pulse), name="evoscope-worker"
+            target=_work, args=(settings, self.id, self.last_pulse, self.shall_stop), name="evoscope-worker"
         )
         self.process.start()
         # With every core computing, the dashboard must still answer at once.
@@ -84,7 +91,10 @@ class _Supervisor:
 
     def stop(self) -> None:
         for child in self.children:
-            child.process.terminate()
+            child.shall_stop.value = True
+            # One that is still loading holds no job.
+            if child.last_pulse.value == child.started:
+                child.process.kill()
         deadline = time.monotonic() + GRACE_SECONDS
         for child in self.children:
             child.process.join(max(0, deadline - time.monotonic()))
@@ -104,6 +114,8 @@ def supervised_workers(settings: Settings, database: Database, count: int) -> It
     supervisor = _Supervisor(settings, database, count)
     watcher = threading.Thread(target=supervisor.watch, daemon=True)
     watcher.start()
+    upkeep = database, settings.worker_timeout, supervisor.stopping
+    threading.Thread(target=keep_up, args=upkeep, daemon=True).start()
     try:
         # Or the first page would say that no worker is alive, while they are still loading.
         with database.begin() as session:

@@ -40,7 +40,7 @@ def change_person(
 def add_sign_in_link(request: Request, person_id: PathId, _admin: Admin, session: DbSession) -> NewGrant:
     """For someone who forgot their password. It works for a day, or until they set a new one."""
     link = new_grant(*users.sign_in_link(session, users.load(session, person_id)))
-    return as_link(request, "/sign-in", link)
+    return as_link(request, "sign_in_page", link)
 
 
 @router.get("/invitations")
@@ -51,7 +51,7 @@ def list_invitations(window: Annotated[Window, Query()], _admin: Admin, session:
 @router.post("/invitations", status_code=201)
 def invite(request: Request, wanted: InvitationRequest, admin: Admin, session: DbSession) -> NewGrant:
     """A link with which one person makes an account."""
-    return as_link(request, "/join", invitations(session).add(admin, wanted, invited_role=wanted.role))
+    return as_link(request, "join_page", invitations(session).add(admin, wanted, invited_role=wanted.role))
 
 
 @router.delete("/invitations/{token_id}", status_code=204)

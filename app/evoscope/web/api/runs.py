@@ -6,6 +6,7 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
 from evoscope.analysis.run_figures import run_figure
+from evoscope.base import pool
 from evoscope.base.errors import Conflict, NotFound
 from evoscope.base.schema import MAX_ID, Page
 from evoscope.charts.export import strict_json
@@ -14,6 +15,7 @@ from evoscope.experiments.views import RunView, run_view
 from evoscope.queue import control
 from evoscope.runs import results
 from evoscope.runs.changes import Recovery, recoveries
+from evoscope.runs.population_json import PopulationView, population_json
 from evoscope.storage import series, snapshots
 from evoscope.storage.blocks import Column
 from evoscope.storage.models import ACTIVE, Job, Run, State
@@ -108,10 +110,17 @@ def list_snapshots(run: VisibleRun, session: DbSession) -> Page[int]:
     return Page(items=generations, total=len(generations))
 
 
-@router.get("/population", response_model_exclude_unset=True)
-def read_population(run: VisibleRun, session: DbSession, generation: Index = None) -> results.PopulationView:
+@router.get("/population", response_model=PopulationView)
+def read_population(
+    run: VisibleRun,
+    session: DbSession,
+    generation: Index = None,
+    offset: Annotated[int, Query(ge=0, le=MAX_ID, description="Leave out this many trees.")] = 0,
+    limit: Annotated[int | None, Query(ge=1, le=MAX_ID, description="Default: all the rest.")] = None,
+) -> Response:
     """A stored snapshot; by default the last."""
-    return results.population_view(session, run, generation)
+    stored = results.stored_population(session, run, generation)
+    return Response(pool.run(population_json, stored, offset, limit), media_type="application/json")
 
 
 @router.get("/figures/{name}", responses=FIGURE_RESPONSES)

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query
 from evoscope.base.schema import Page
 from evoscope.experiments import trash
 from evoscope.storage.paging import Window
-from evoscope.web.dependencies import DbSession, PathId, Visitor
+from evoscope.web.dependencies import AppSettings, DbSession, PathId, Visitor
 
 router = APIRouter(prefix="/trash", tags=["trash"])
 
@@ -19,9 +19,11 @@ def list_trash(
 
 
 @router.post("/{kind}/{item_id}/restore", status_code=204)
-def restore_item(kind: trash.Kind, item_id: PathId, session: DbSession, visitor: Visitor) -> None:
-    """Runs that were unfinished come back paused."""
-    trash.restore(trash.load(session, visitor, kind, item_id))
+def restore_item(
+    kind: trash.Kind, item_id: PathId, session: DbSession, settings: AppSettings, visitor: Visitor
+) -> None:
+    """Runs that were unfinished come back paused, within the quota. A run brings its experiment back."""
+    trash.restore(session, settings, trash.load(session, visitor, kind, item_id))
 
 
 @router.delete("/{kind}/{item_id}", status_code=204)

@@ -6,7 +6,7 @@ from evoscope.accounts.views import person_view
 from evoscope.web.credentials import must_confirm_password
 from evoscope.web.dependencies import Account, Admin, AppSettings, DbSession
 from evoscope.web.rendering import render
-from evoscope.web.urls import absolute_url
+from evoscope.web.urls import absolute
 
 router = APIRouter()
 
@@ -19,7 +19,7 @@ def account_page(request: Request, user: Account, session: DbSession, saved: str
         person=person_view(user),
         must_confirm=must_confirm_password(request, session, user),
         tokens=api_tokens(session, user).page().items,
-        address=absolute_url(request, ""),
+        address=absolute(request, request.app.root_path),
         saved=saved,
     )
 

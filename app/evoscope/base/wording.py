@@ -16,7 +16,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def score(value: float | None) -> str:
     """A quality, R² or similarity: three decimals, and more where those would round up to perfection."""
-    if value is None or not -10 < value <= 1 or -0.01 < value < 0:
+    if value is None or not -10 < value <= 1 or (value and -0.01 < value < 0.001):
         return number(value)
     decimals = 3 if value < 0.9995 or value > 1 - 5e-7 else 1 - math.floor(math.log10(1 - value))
     return f"{value:.{decimals}f}".replace("-", "−")

@@ -309,6 +309,16 @@ class Snapshot(Base):
     content: Mapped[bytes]
 
 
+class Ancestry(Base):
+    """The descent of a run's best tree as of one generation, kept so that it need not be replayed."""
+
+    __tablename__ = "ancestries"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    generation: Mapped[int]
+    content: Mapped[bytes]
+
+
 class SeriesBlock(Base):
     """Consecutive generations of one part of a run: little-endian float64, a row for each of `names`."""
 

@@ -49,7 +49,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["run_id"], ["jobs.id"], name=op.f("fk_ancestries_run_id"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_ancestries")),
+        sa.PrimaryKeyConstraint("run_id", "generation", name=op.f("pk_ancestries")),
     )
     op.create_table(
         "facts",

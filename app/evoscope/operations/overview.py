@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Literal
 
-from evoscope_engine.plugins import failures, loaded
 from pydantic import BaseModel, Field
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
@@ -14,6 +13,7 @@ from evoscope.base.settings import Settings
 from evoscope.base.wording import counted
 from evoscope.queue import plugins, presence, quotas
 from evoscope.storage.models import Dataset, Experiment, Job, Role, State, User, Worker
+from evoscope_engine.plugins import failures, loaded
 from evoscope_engine.version import ENGINE_VERSION
 
 Activity = Literal["compiling", "idle", "busy"]

@@ -6,13 +6,13 @@ import socket
 import time
 from typing import Literal
 
-from evoscope_engine.plugins import failures
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from evoscope.queue import control, plugins
 from evoscope.storage.database import DatabaseNow, upsert
 from evoscope.storage.models import Job, State, Worker
+from evoscope_engine.plugins import failures
 from evoscope_engine.version import ENGINE_VERSION, processor
 
 log = logging.getLogger(__name__)

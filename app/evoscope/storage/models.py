@@ -315,7 +315,7 @@ class Ancestry(Base):
     __tablename__ = "ancestries"
 
     run_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
-    generation: Mapped[int]
+    generation: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]
 
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 
 from dbos import DBOS, DBOSPortableJSONSerializer
-from evoscope_engine.plugins import load as load_plugins
 
 from evoscope.base.logs import configure_logging
 from evoscope.base.processes import follow_parent
@@ -17,6 +16,7 @@ from evoscope.queue import plugins, presence, tickets
 from evoscope.queue.runner import Runner
 from evoscope.storage.database import connect, engine_of, outage_reason
 from evoscope.worker.tasks import TASKS
+from evoscope_engine.plugins import load as load_plugins
 from evoscope_engine.search.search import warm_up
 
 log = logging.getLogger(__name__)

@@ -11,6 +11,9 @@ const POINTS_PER_LINE = 1500;
 const RECENT_UPDATES = 50;
 // Events bring only points. The marks of target changes and the like come with the figure.
 const EXTENDED_MILLISECONDS = 10000;
+const LEGEND_INSET_PIXELS = 115;
+const LETTER_PIXELS = 7;
+const TALLEST_LEGEND_PIXELS = 400;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
 
 /** @type {Promise<unknown> | null} */
@@ -43,6 +46,14 @@ function themed(/** @type {any} */ template) {
       layout[axis] = { ...layout[axis], gridcolor: "#27313e", linecolor: "#66758a" };
   }
   return { layout };
+}
+
+/** @type {(trace: any, width: number) => any} Plotly cuts off a name that is wider than the chart. */
+function withFittingName(trace, width) {
+  const letters = Math.floor((width - LEGEND_INSET_PIXELS) / LETTER_PIXELS);
+  if (!(trace.name?.length > letters) || letters < 10) return trace;
+  const lines = trace.name.match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|(?:&\\w+;|\\S){1,${letters}}`, "gu"));
+  return { ...trace, name: lines.join("<br>") };
 }
 
 function linkedZoom(/** @type {string | null} */ link) {
@@ -230,8 +241,11 @@ class Chart extends HTMLElement {
     });
     layout.xaxis = { ...layout.xaxis, uirevision: `${revision} ${this.zoom}` };
     layout.yaxis = { ...layout.yaxis, uirevision: `${revision} ${Boolean(this.zoom)}` };
-    await Plotly.react(this.plot, this.figure.data, layout, CONFIG);
-    if (layout.legend?.maxheight) await this.makeRoomForLegend();
+    const onTop = !layout.height && layout.legend?.orientation !== "v";
+    if (onTop) layout.legend = { ...layout.legend, maxheight: TALLEST_LEGEND_PIXELS };
+    const traces = this.figure.data.map((/** @type {any} */ trace) => withFittingName(trace, this.width));
+    await Plotly.react(this.plot, traces, layout, CONFIG);
+    if (onTop) await this.makeRoomForLegend();
     if (!first) return;
     this.plot.on("plotly_relayout", (/** @type {Record<string, number>} */ change) => {
       if ("xaxis.range[0]" in change) this.setZoom([change["xaxis.range[0]"], change["xaxis.range[1]"]]);

@@ -52,7 +52,9 @@ function themed(/** @type {any} */ template) {
 function withFittingName(trace, width) {
   const letters = Math.floor((width - LEGEND_INSET_PIXELS) / LETTER_PIXELS);
   if (!(trace.name?.length > letters) || letters < 10) return trace;
-  const lines = trace.name.match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|(?:&\\w+;|\\S){1,${letters}}`, "gu"));
+  const lines = trace.name.match(
+    new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|(?:&\\w+;|\\S){1,${letters}}`, "gu"),
+  );
   return { ...trace, name: lines.join("<br>") };
 }
 

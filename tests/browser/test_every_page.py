@@ -8,7 +8,7 @@ from fastapi.routing import iter_route_contexts
 from evoscope.web import pages
 from evoscope.web.application import routers
 from tests.conftest import need
-from tests.support.pages import wait_for_charts
+from tests.support.pages import wait_for_charts, watched_page
 from tests.support.servers import spec
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
@@ -25,7 +25,8 @@ PAGES = {
     if "GET" in route.methods and route.name not in NO_PAGES
 } | {"missing": "no-such-page"}
 FAULTS = """async () => {
-  const {violations} = await axe.run({exclude: [".js-plotly-plot", ".swagger-ui"]}, {resultTypes: ["violations"]});
+  const exclude = [".js-plotly-plot", ".swagger-ui"];
+  const {violations} = await axe.run({exclude}, {resultTypes: ["violations"]});
   const faults = violations.flatMap(({id, nodes}) => nodes.map(({html}) => `${id}: ${html.slice(0, 120)}`));
   if (document.documentElement.scrollWidth > innerWidth) faults.push("scrolls sideways");
   for (const name of document.querySelectorAll(".legendtext")) {
@@ -51,9 +52,18 @@ def ids(server):
     return {"dataset_id": dataset, "experiment_id": experiment, "run_id": run, "invitation": invitation}
 
 
+@pytest.fixture(scope="module")
+def page(browser, server):
+    """One for all pages, so that the browser compiles Plotly once."""
+    with watched_page(browser, server.url) as opened:
+        opened.goto(server.sign_in_link)
+        yield opened
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_accessible_wide_and_light_and_narrow_and_dark(page, ids, name):
     need(AXE.exists(), "axe-core is not installed; run `make node_modules`")
+    page.set_viewport_size({"width": 1360, "height": 900})
     # Only a study has a report, and test_study_pages.py has one.
     assert page.goto(PAGES[name].format(**ids)).ok or name in ("missing", "report_page")
     wait_for_charts(page)
@@ -68,7 +78,7 @@ def test_a_page_is_accessible_wide_and_light_and_narrow_and_dark(page, ids, name
 
 def test_an_experiment_is_launched_by_keyboard_alone(page):
     page.goto("launch")
-    page.get_by_text("1 run").wait_for()
+    page.locator("#estimate").get_by_text("1 run").first.wait_for()
     page.keyboard.press("Tab")
     assert page.locator(":focus").inner_text() == "Skip to content"
     page.keyboard.press("Enter")

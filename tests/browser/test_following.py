@@ -120,6 +120,7 @@ def test_a_finished_experiment_is_followed_again_when_it_gains_seeds(page, serve
     expect(page.locator("#runs .state.finished")).to_have_count(3)
 
 
+@pytest.mark.thorough
 def test_twenty_tabs_load_obey_and_follow(page, endless):
     experiment, _ = endless(seeds=[1, 2])
     tabs = [page, *(page.context.new_page() for _ in range(19))]

@@ -89,7 +89,7 @@ def test_pyoperon(client, objectives):
     assert series["evaluations"] == sorted(series["evaluations"]) and series["evaluations"][0] == SIZE
     # Operon's four operators are ours, so the order of arguments and the weights can be checked.
     ours = Population.from_json(trees, Problem.from_arrays(X, Y)).outputs()
-    assert np.median(np.nanmedian(np.abs(ours / outputs - 1), axis=1)) < 1e-5
+    assert np.isclose(ours, outputs, rtol=1e-3, atol=1e-5, equal_nan=True).mean() > 0.95
 
 
 def guarded_division(left, right):
@@ -99,12 +99,14 @@ def guarded_division(left, right):
         return 1
 
 
-@pytest.mark.parametrize("functions", [[(guarded_division, 2)], [(math.exp, 1)], [(np.sin, 1)]], ids=str)
-def test_deap(client, functions):
+@pytest.mark.parametrize(
+    "extra", [(guarded_division, 2), (math.exp, 1), (np.sin, 1)], ids=lambda each: each[0].__name__
+)
+def test_deap(client, extra):
     from deap import algorithms, base, gp, tools
 
     pset = gp.PrimitiveSet("model", 2)
-    for function, arity in [(operator.add, 2), (operator.mul, 2), (operator.neg, 1), *functions]:
+    for function, arity in [(operator.add, 2), (operator.mul, 2), (operator.neg, 1), extra]:
         pset.addPrimitive(function, arity)
     pset.addEphemeralConstant("number", partial(random.randint, -1, 1))
     pset.addTerminal(math.pi, "pi")

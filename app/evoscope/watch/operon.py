@@ -1,6 +1,7 @@
 """Watching pyoperon, whose scikit-learn wrapper does not pass on the callback that its algorithms take."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -23,27 +24,28 @@ class OperonWatcher(Watcher):
         dataset, functions = op.Dataset(table), op.DispatchTable()
         rows = op.Range(0, dataset.Rows)
 
+        evaluators, make_evaluator = [], estimator._init_evaluator
+
+        def make_and_keep(*arguments: Any) -> Any:
+            """The first objective's evaluator counts the evaluations."""
+            evaluators.append(make_evaluator(*arguments))
+            return evaluators[-1]
+
+        def report(members: Any, evaluations: int) -> dict[str, Any]:
+            trees = [member.Genotype for member in members]
+            return {
+                "trees": _json_trees(trees, dict(zip(estimator.variables_, problem.inputs, strict=True))),
+                "outputs": [op.Evaluate(functions, tree, dataset, rows) for tree in trees],
+                "fitness": [member.GetFitness(0) for member in members],
+                "evaluations": evaluations,
+            }
+
         def after_generation(algorithm: Any) -> None:
             # Operon drops an exception from its callback in silence.
             with run.aside("A generation"):
-                members = algorithm.Individuals
-                members = [members[place] for place in range(estimator.population_size)]
-                # Copies, since the search goes on to overwrite its individuals.
-                trees = [op.Tree(member.Genotype) for member in members]
-                known = {
-                    "fitness": [member.GetFitness(0) for member in members],
-                    "evaluations": make_generator.call_args.args[1].CallCount,
-                }
-                inputs = dict(zip(estimator.variables_, problem.inputs, strict=True))
-                defer(
-                    lambda: (
-                        known
-                        | {
-                            "trees": _json_trees(trees, inputs),
-                            "outputs": [op.Evaluate(functions, tree, dataset, rows) for tree in trees],
-                        }
-                    )
-                )
+                # A slice is a copy, which the search cannot overwrite. The rest are its spare children.
+                members = algorithm.Individuals[: estimator.population_size]
+                defer(partial(report, members, evaluators[0].CallCount))
 
         def with_callback(kind: Any) -> Callable[..., Any]:
             class Watched(kind):  # type: ignore[misc]
@@ -56,11 +58,7 @@ class OperonWatcher(Watcher):
             name: with_callback(getattr(op, name))
             for name in ("GeneticProgrammingAlgorithm", "NSGA2Algorithm")
         }
-        with (
-            # Its second argument is the evaluator, which counts the evaluations.
-            patch.object(estimator, "_init_generator", wraps=estimator._init_generator) as make_generator,
-            patch.multiple(op, **algorithms),
-        ):
+        with patch.object(estimator, "_init_evaluator", make_and_keep), patch.multiple(op, **algorithms):
             fit()
 
 

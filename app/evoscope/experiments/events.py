@@ -100,8 +100,7 @@ def read_update(session: Session, run_id: int, after: int | None) -> Update:
         raise NotFound
     news = []
     if after is not None and run.generation is not None and run.generation > after:
-        layers = series.layers_of(session, run.id) if "mean_age" in (run.latest or ()) else []
-        for part in [*layers, series.WHOLE]:
+        for part in [*series.layers_of(session, run.id), series.WHOLE]:
             columns = series.read(session, run.id, part, after)
             # A batch may have landed since the run was read; it belongs to the next update.
             stored = columns["generation"] <= run.generation

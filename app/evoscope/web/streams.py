@@ -27,6 +27,7 @@ Answer = TypeVar("Answer")
 
 POLL_SECONDS = 0.1
 SUMMARY_SECONDS = 0.4
+RECHECK_SECONDS = 3
 KEEPALIVE_SECONDS = 15
 
 
@@ -119,16 +120,19 @@ class Stream:
                 raise NotFound
             return experiment_view(session, experiment)
 
-        last = None
+        seen, sent, recheck_at = None, "", 0.0
         async for stamps in self._stamps(SUMMARY_SECONDS, runs_only=False):
-            before, last = last, hash(frozenset(stamps.items()))
-            if last == before:
-                yield b""
-                continue
-            view = await self._shared((self.experiment_id, last), SUMMARY_SECONDS, read)
-            yield format_sse_event(event="state", data_str=view.model_dump_json())
-            if view.state not in UNFINISHED:
-                return
+            before, seen = seen, hash(frozenset(stamps.items()))
+            # Workers that come or go change what an experiment waits for, and none of its stamps.
+            if seen != before or time.monotonic() > recheck_at:
+                recheck_at = time.monotonic() + RECHECK_SECONDS
+                view = await self._shared((self.experiment_id, seen), SUMMARY_SECONDS, read)
+                if (text := view.model_dump_json()) != sent or seen != before:
+                    sent = text
+                    yield format_sse_event(event="state", data_str=text)
+                if view.state not in UNFINISHED:
+                    return
+            yield b""
 
 
 def _encode(run_id: int, update: events.Update, cursor: Cursor) -> bytes:

@@ -21,14 +21,14 @@ from sqlalchemy import update
 from benchmarks.load import process_figures
 from evoscope.storage import series
 from evoscope.storage.models import Run, State
-from tests.support.servers import TOKEN, Server, spec, wait_for
+from tests.support.servers import TOKEN, Server, spec
 
 BATCH = 300
 FIGURES_IN_VIEW = 3
 
 
 def refresh(client, address, figures=None):
-    """Fetch a page and its live charts. Return each request's seconds, and the rest that the server asks for."""
+    """Fetch a page and its live charts. Return each request's seconds, and the rest asked for."""
     page = client.get(address).raise_for_status()
     charts = [tag for tag in re.findall(r"<evo-chart[^>]*>", page.text) if re.search(r"\slive\b", tag)]
     sources = [html.unescape(re.search(r'src="([^"]+)"', tag)[1]) for tag in charts[:figures]]
@@ -68,6 +68,10 @@ def long_run(server, options):
     server.kill()
     server.arguments[1] = "0"
     server.start()
+    # Until the server has loaded its libraries, which it does in the background.
+    used = -1
+    while used + 0.05 < (used := process_figures(server.process.pid)[1]):
+        time.sleep(1.5)
     client, report = server.client(TOKEN, ""), {}
     for length in (1000, 100_000):
         while (missing := length - server.get(f"/runs/{run}")["generation"]) > 0:
@@ -121,7 +125,6 @@ def crowd(server, options):
         for client in clients:
             client.base_url = server.url
             threading.Thread(target=duty, args=[client], daemon=True).start()
-        wait_for(lambda: server.get("/status"))
     cpu = process_figures(server.process.pid)[1]
     time.sleep(options.seconds)
     memory, used = process_figures(server.process.pid)

@@ -17,7 +17,7 @@ from tests.faults.poisoned import POISON_SEED
 from tests.support.postgres import Cluster
 from tests.support.servers import Server, environment, spec, wait_for
 
-TIMEOUT = 4
+TIMEOUT = 3
 DISK_MEGABYTES = 900
 # Both ends are in network namespaces of the fault run's own.
 DATABASE_ADDRESS, REMOTE_ADDRESS = "198.18.0.1", "198.18.0.2"
@@ -127,6 +127,13 @@ class Site:
             pids = session.scalars(busy.where(Job.state == State.RUNNING, Job.progress < 0.7)).all()
         return next(filter(machine.owns, pids), None)
 
+    def _wait_until_given_up(self, pid):
+        def known():
+            with self.web.database() as session:
+                return session.scalar(select(Worker.id).where(Worker.pid == pid))
+
+        wait_for(lambda: not known())
+
     def faults(self):
         found = [self.kill_worker, self.freeze_worker, self.kill_machine, self.kill_web, self.poison_job]
         found.append(self.restart_database if self.cluster else self.lock_database)
@@ -141,7 +148,7 @@ class Site:
 
     def freeze_worker(self, pid):
         os.kill(pid, signal.SIGSTOP)
-        time.sleep(2 * TIMEOUT)
+        self._wait_until_given_up(pid)
         # On SQLite, a worker that froze with the write lock has been killed by its supervisor.
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGCONT)
@@ -169,9 +176,9 @@ class Site:
             connection.execute("BEGIN IMMEDIATE")
             time.sleep(TIMEOUT + 1)
 
-    def cut_off_worker(self, _pid):
+    def cut_off_worker(self, pid):
         self._set_far_link("down")
-        time.sleep(2 * TIMEOUT)
+        self._wait_until_given_up(pid)
         self._set_far_link("up")
 
     def fill_disk(self, _pid):

@@ -6,6 +6,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
 from sqlalchemy import select
 
 from evoscope.queue import presence
@@ -62,7 +63,7 @@ def test_runs_survive_ctrl_c_and_the_killing_of_the_server_or_its_supervisor(tmp
 
 
 def test_a_frozen_worker_is_refused_when_it_wakes_and_takes_the_next_job(tmp_path, cluster):
-    settings = {"workers": 2, "worker_timeout": 3, "log_level": "info"}
+    settings = {"workers": 2, "worker_timeout": 2, "log_level": "info"}
     with closing(Server(tmp_path, cluster.new_database(), **settings)) as server:
         experiment, [run] = server.launch(spec(generations=10**9))
         wait_for(lambda: generation(server, run) > 20)
@@ -75,8 +76,11 @@ def test_a_frozen_worker_is_refused_when_it_wakes_and_takes_the_next_job(tmp_pat
         wait_for(lambda: frozen in (worker_of(server, next_run), worker_of(server, run)))
         server.call("POST", f"/experiments/{experiment}/cancel")
         assert server.get(f"/runs/{run}/series")["generation"] == list(range(generation(server, run) + 1))
+        assert server.get(f"/runs/{run}")["interruptions"]
+        assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.thorough
 def test_eight_workers_start_together_on_sqlite_while_fifteen_clients_read(tmp_path, server):
     body = spec(seeds=range(24), generations=30)
     with closing(Server(tmp_path, workers=8, log_level="info")) as crowded:

@@ -158,7 +158,7 @@ def test_tests_are_at_equal_evaluations_and_match_scipy(shared_lab):
     assert found["groups"][1]["final"]["median"] == approx(np.median(costly))
     tests = found["tests"]
     assert tests["kruskal_p"] == approx(stats.kruskal(*expected).pvalue)
-    assert tests["pairs"][2]["p"] == approx(stats.mannwhitneyu(*expected[1:]).pvalue)
+    assert tests["pairs"][2]["p"] == approx(stats.mannwhitneyu(*expected[1:], method="exact").pvalue)
     assert tests["sentence"] == (
         f"At 1,100 evaluations, “Cheap” ranks highest in best quality, with a median of"
         f" {np.median(cheap):.3f}. It is reliably above “Costly” and “Poor”."
@@ -273,7 +273,10 @@ def test_a_queued_experiment_has_pages_and_empty_figures(shared_lab):
 def test_fit_compares_with_standard_gp(shared_lab):
     algorithms = [{"kind": kind, "population_size": 20, "max_evaluations": 100} for kind in ("fit", "sgp")]
     experiment, _ = shared_lab.complete(spec(seeds=(1, 2)) | {"algorithms": algorithms})
-    found = problem(shared_lab, experiment)
+    assert problem(shared_lab, experiment)["budget_in"] == "cpu_seconds"
+    assert 'value="cpu_seconds" selected' in shared_lab.pages.get(f"/experiments/{experiment}/compare").text
+    found = problem(shared_lab, experiment, budget_in="evaluations")
+    assert "Equal evaluations are not equal effort for these configurations." in found["tests"]["cautions"]
     assert found["budget"] == 100 and [group["at_budget"]["n"] for group in found["groups"]] == [2, 2]
     assert (
         "Settings of Formula search: brood size 20"

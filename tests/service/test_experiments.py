@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from sqlalchemy import func, select
 
@@ -17,7 +19,7 @@ def test_a_run_through_the_queue_equals_the_bare_engine(shared_lab):
 
     series = shared_lab.get(f"/runs/{run}/series")
     for name in set(series) - {"cpu_seconds", "test_r2"}:
-        assert series[name] == [record.measures[name] for record in records], name
+        assert series[name] == [None if math.isnan(v := each.measures[name]) else v for each in records], name
     assert shared_lab.get(f"/runs/{run}/snapshots")["items"] == [0, 10, 20, 25]
     population = shared_lab.get(f"/runs/{run}/population")
     assert set(population) == {"generation", "trees", "quality"}
@@ -97,12 +99,12 @@ def test_target_changes_report_loss_and_recovery(shared_lab):
 @pytest.mark.parametrize(
     ("changes", "place", "words"),
     [
-        ({"algorithms": [{"kind": "sgp", "mutation_rate": 2}]}, "algorithms.0.mutation_rate", "less than"),
+        ({"algorithms": [{"kind": "sgp", "mutation_rate": 2}]}, "algorithms.0.mutation_rate", "at most"),
         ({"algorithms": [{"kind": "sgp", "elites": 600}]}, "algorithms.0.elites", ""),
         ({"algorithms": [{"kind": "sgp", "colour": 1}]}, "algorithms.0.colour", "not permitted"),
         ({"algorithms": [{"kind": "sgp", "population_size": 10**6}]}, "algorithms.0.population_size", "GB"),
         ({"sweep": {"age_gap": [5]}}, "sweep.age_gap", "no setting"),
-        ({"sweep": {"mutation_rate": [0.1, 7]}}, "sweep.mutation_rate", "less than"),
+        ({"sweep": {"mutation_rate": [0.1, 7]}}, "sweep.mutation_rate", "at most"),
         ({"seeds": [1, 1]}, "seeds", "twice"),
         ({"seeds": list(range(20_000)), "sweep": {"elites": [1, 2]}}, "seeds", "limit"),
         ({"problems": [{"builtin": "poly11"}]}, "problems.0.builtin", "poly10"),

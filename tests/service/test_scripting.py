@@ -155,7 +155,7 @@ def test_a_stream_resumes_without_loss_or_repeats(server, monkeypatch):
 def test_errors_name_their_cause(server, client, monkeypatch):
     monkeypatch.delenv("EVOSCOPE_TOKEN", raising=False)
     for ask, words in [
-        (lambda: client.submit(spec(mutation_rate=2)), "algorithms.0.mutation_rate: Input should be less"),
+        (lambda: client.submit(spec(mutation_rate=2)), "algorithms.0.mutation_rate: Must be at most 1"),
         (lambda: next(client.stream_run(10**6)), "There is no run 1000000"),
         (lambda: Client(server.url, "wrong").experiments(), "does not accept this token"),
         (lambda: Client(server.url), "set EVOSCOPE_TOKEN"),

@@ -3,16 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from evoscope.analysis.comparison.groups import experiment_groups
+from sqlalchemy.orm import Session
+
+from evoscope.analysis.comparison.across import ranks_of
+from evoscope.analysis.comparison.groups import Group, experiment_groups
 from evoscope.analysis.comparison.summary import statistics
-from evoscope.analysis.comparison.view import View
 from evoscope.cli.local import LocalStore
 from evoscope.client import Client
 from evoscope.datasets import add_dataset
 from evoscope.experiments import launch, listing
 from evoscope.experiments.spec import ExperimentSpec
 from evoscope.experiments.views import experiment_detail
-from evoscope.publishing.bundle import Order, publish
+from evoscope.publishing.bundle import publish
+from evoscope.publishing.order import Order
 from evoscope.storage.models import Experiment, State
 from evoscope.tables import ReadOptions
 
@@ -26,8 +29,8 @@ class Remote:
     def __init__(self) -> None:
         self.client = Client()
 
-    def upload(self, table: Path) -> int:
-        return self.client.upload(table)["id"]
+    def upload(self, table: Path, reading: ReadOptions) -> int:
+        return self.client.upload(table, **reading.model_dump(mode="json", exclude_defaults=True))["id"]
 
     def submit(self, spec: ExperimentSpec) -> int:
         return self.client.submit(spec.as_written())["id"]
@@ -38,24 +41,27 @@ class Remote:
     def wait(self, experiment_id: int) -> Json:
         return dict(self.client.wait(experiment_id))
 
-    def statistics(self, experiment_id: int, problem: int) -> list[Json]:
-        return self.client.statistics(experiment_id, problem=problem)
+    def statistics(self, order: Order) -> list[Json]:
+        return self.client.statistics(order.experiment_id, **order.parameters())
+
+    def ranks(self, order: Order) -> Json:
+        return self.client.ranks(order.experiment_id, **order.parameters())
 
     def failures(self, experiment_id: int) -> list[Json]:
         found = self.client.get(f"/experiments/{experiment_id}/runs", state="failed", limit=FAILURES_SHOWN)
         return list(found["items"])
 
-    def save_bundle(self, experiment_id: int, path: Path) -> None:
-        self.client.download_bundle(experiment_id, path)
+    def save_bundle(self, order: Order, path: Path) -> None:
+        self.client.download_bundle(order.experiment_id, path, **order.parameters())
 
 
 class Local:
     goes_on = "Its runs go on from their checkpoints at the next `evoscope serve` or `evoscope worker`."
 
-    def __init__(self) -> None:
-        self.store = LocalStore.open()
+    def __init__(self, store: LocalStore) -> None:
+        self.store = store
 
-    def upload(self, table: Path) -> int:
+    def upload(self, table: Path, reading: ReadOptions) -> int:
         with self.store.database.begin() as session:
             owner = self.store.visitor.user
             assert owner is not None
@@ -65,7 +71,7 @@ class Local:
                 session.merge(owner),
                 table.read_bytes(),
                 table.name,
-                ReadOptions(),
+                reading,
             )
         return dataset.id
 
@@ -83,10 +89,14 @@ class Local:
                 mode="json"
             )
 
-    def statistics(self, experiment_id: int, problem: int) -> list[Json]:
+    def statistics(self, order: Order) -> list[Json]:
         with self.store.database() as session:
-            groups = experiment_groups(session, session.get_one(Experiment, experiment_id), problem)
-            return [each.model_dump(mode="json") for each in statistics(session, groups, View()).problems]
+            found = statistics(session, _groups(session, order), order.view)
+            return [each.model_dump(mode="json") for each in found.problems]
+
+    def ranks(self, order: Order) -> Json:
+        with self.store.database() as session:
+            return ranks_of(session, _groups(session, order), order.view).model_dump(mode="json")
 
     def failures(self, experiment_id: int) -> list[Json]:
         search = listing.RunSearch(state=State.FAILED, limit=FAILURES_SHOWN)
@@ -94,7 +104,10 @@ class Local:
             found = listing.find_runs(session, session.get_one(Experiment, experiment_id), search)
             return [run.model_dump() for run in found.items]
 
-    def save_bundle(self, experiment_id: int, path: Path) -> None:
-        path.write_bytes(
-            publish(self.store.settings, Order(experiment_id, None, (), View(), natural_axis=True))
-        )
+    def save_bundle(self, order: Order, path: Path) -> None:
+        path.write_bytes(publish(self.store.settings, order))
+
+
+def _groups(session: Session, order: Order) -> list[Group]:
+    experiment = session.get_one(Experiment, order.experiment_id)
+    return experiment_groups(session, experiment, order.problem, order.configurations)

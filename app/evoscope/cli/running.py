@@ -5,21 +5,30 @@ from typing import Annotated
 
 import typer
 
+from evoscope.cli.plugin_option import PluginFiles
+
+Tables = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID=PATH", help="Upload this table and use it where the file says dataset = ID."),
+]
+
 
 def run(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="EXPERIMENT.toml")],
-    table: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ID=PATH", help="Upload this table and use it where the file says dataset = ID."
-        ),
-    ] = None,
+    table: Tables = None,
     bundle: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Save the report, CSV and methods as this zip file.")
+    ] = None,
+    view: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="A bundle's view.toml: the measure and budget to report."
+        ),
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the experiment and its statistics as JSON.")
     ] = False,
+    _plugins: PluginFiles = None,
 ) -> None:
     """Run an experiment: on EVOSCOPE_URL if that is set, else here, into the dashboard's store.
 
@@ -27,4 +36,4 @@ def run(
     """
     from evoscope.cli.experiment_file import run_file
 
-    raise typer.Exit(run_file(file, table or [], bundle, as_json))
+    raise typer.Exit(run_file(file, table or [], bundle, view, as_json))

@@ -1,30 +1,47 @@
 """The client's calls. Experiments and runs are named by id, or by the dictionary that describes them."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from evoscope.client.connection import RETRY_SECONDS, Connection, Unreachable, given
+from evoscope.client.connection import RETRY_SECONDS, EvoscopeError, Unreachable, given
 from evoscope.client.shapes import ENDED, Columns, Dataset, Experiment, Model, Run
+from evoscope.client.tracking import Tracking
 
 if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+    from evoscope.client.figures import Figure
 
 FilePath = str | PathLike[str]
+# One experiment, or several to compare, each also by its name.
+Compared = int | str | Experiment | Sequence[int | str | Experiment]
 PAGE = 1000
+# How pandas writes a table, so that none of it is guessed.
+FRAME_READING = {"separator": ",", "decimal": ".", "header_row": 1}
 
 
-class Client(Connection):
-    def upload(self, path: FilePath, **options: Any) -> Dataset:
-        """Store a table. The options correct how it is read, as in `POST /datasets`."""
-        with Path(path).open("rb") as file:
-            return cast(Dataset, self._json("POST", "/datasets", files={"file": file}, data=given(options)))
+class Client(Tracking):
+    def upload(self, table: Any, name: str | None = None, **options: Any) -> Dataset:
+        """Store a file or a data frame. The options correct how it is read, as in `POST /datasets`."""
+        if isinstance(table, str | PathLike):
+            file = name or Path(table).name, Path(table).read_bytes()
+        elif hasattr(table, "to_csv"):
+            # An index without a name only numbers the rows.
+            file = name or "data frame.csv", table.to_csv(index=any(table.index.names)).encode()
+            options = FRAME_READING | options
+        else:
+            raise EvoscopeError(
+                f"Upload the path of a file or a pandas DataFrame, not {type(table).__name__}."
+            )
+        form = _plain(given(options))
+        # A form cannot send an empty list.
+        form |= {"missing": "none"} if form.get("missing") == [] else {}
+        return cast(Dataset, self._json("POST", "/datasets", files={"file": file}, data=form))
 
     def submit(self, spec: Mapping[str, Any] | FilePath) -> Experiment:
-        """Queue an experiment, given as the body of `POST /experiments` or as the path of a TOML file."""
-        if not isinstance(spec, Mapping):
+        """Queue the body of `POST /experiments`, whose algorithms may be objects, or a TOML file's path."""
+        if isinstance(spec, str | PathLike):
             spec = self._json("POST", "/specs", files={"file": Path(spec).read_bytes()})
         return cast(Experiment, self._json("POST", "/experiments", json=_plain(spec)))
 
@@ -91,23 +108,9 @@ class Client(Connection):
         """A row for each generation of one run."""
         return cast(Columns, self.get(f"{_run(run)}/series", layer=layer))
 
-    def results(self, experiment: int | Experiment) -> Columns:
-        """A row for each run, with its last measures and the settings in which the runs differ."""
-        runs = self.runs(experiment)
-        first = runs[0]["algorithm"] if runs else {}
-        varied = {
-            name
-            for run in runs
-            for name, value in run["algorithm"].items()
-            if first.get(name, value) != value
-        }
-        return _columns(
-            _identity(run)
-            | {"state": run["state"]}
-            | {name: value for name, value in run["algorithm"].items() if name in varied}
-            | run["latest"]
-            for run in runs
-        )
+    def results(self, experiment: Compared, **options: Any) -> Columns:
+        """A row for each run: its measures at an equal budget and at its end, its formula and settings."""
+        return _columns(self._compared(experiment, "results", options)["runs"])
 
     def history(self, experiment: int | Experiment) -> Columns:
         """A row for each run and generation."""
@@ -115,9 +118,9 @@ class Client(Connection):
             _identity(run) | row for run in self.runs(experiment) for row in _rows(self.series(run))
         )
 
-    def curves(self, experiment: int | Experiment, metric: str = "best_quality", **options: Any) -> Columns:
+    def curves(self, experiment: Compared, metric: str = "best_quality", **options: Any) -> Columns:
         """A row for each configuration and x, with mean, median, their intervals and n."""
-        groups = self.get(f"{_experiment(experiment)}/curves", metric=metric, **options)["groups"]
+        groups = self._compared(experiment, "curves", options | {"metric": metric})["groups"]
         apart = ("label", "configuration_id", "run_ids")
         return _columns(
             {"configuration": group["label"]} | row
@@ -125,16 +128,24 @@ class Client(Connection):
             for row in _rows({name: values for name, values in group.items() if name not in apart})
         )
 
-    def statistics(self, experiment: int | Experiment, **options: Any) -> list[dict[str, Any]]:
+    def statistics(self, experiment: Compared, **options: Any) -> list[dict[str, Any]]:
         """For each problem: the distributions at an equal budget, and the tests between configurations."""
-        return list(self.get(f"{_experiment(experiment)}/statistics", **options)["problems"])
+        return list(self._compared(experiment, "statistics", options)["problems"])
 
-    def figure(self, experiment: int | Experiment, name: str = "curves", **options: Any) -> "Figure":
-        """A chart of the Compare tab, unthinned."""
-        return self._figure(_experiment(experiment), name, options)
+    def ranks(self, experiment: Compared, metric: str = "best_quality", **options: Any) -> dict[str, Any]:
+        """Across problems: mean ranks, Friedman's test, critical difference, and wins, ties and losses."""
+        return dict(self._compared(experiment, "ranks", options | {"metric": metric}))
+
+    def figure(self, experiment: Compared, name: str = "curves", **options: Any) -> "Figure":
+        """A chart of a comparison, unthinned."""
+        return _figure(self._compared(experiment, f"figures/{name}", options))
 
     def run_figure(self, run: int | Run, name: str = "quality", **options: Any) -> "Figure":
-        return self._figure(_run(run), name, options)
+        return self.figure_at(f"{_run(run)}/figures/{name}", **options)
+
+    def figure_at(self, path: str, **parameters: Any) -> "Figure":
+        """The figure of any route under /api/v1."""
+        return _figure(self.get(path, **parameters))
 
     def download_bundle(self, experiment: int | Experiment, path: FilePath, **options: Any) -> Path:
         Path(path).write_bytes(
@@ -142,10 +153,12 @@ class Client(Connection):
         )
         return Path(path)
 
-    def _figure(self, path: str, name: str, options: dict[str, Any]) -> "Figure":
-        from plotly.graph_objects import Figure
-
-        return Figure(self.get(f"{path}/figures/{name}", **options))
+    def _compared(self, compared: Compared, route: str, options: dict[str, Any]) -> Any:
+        if not isinstance(compared, Sequence):
+            return self.get(f"{_experiment(compared)}/{route}", **options)
+        several = [compared] if isinstance(compared, str) else compared
+        picked = [each["id"] if isinstance(each, dict) else each for each in several]
+        return self.get(f"/comparison/{route}", experiment=picked, **options)
 
     def _items(self, path: str, **parameters: Any) -> list[Any]:
         items: list[Any] = []
@@ -185,6 +198,12 @@ def _run(run: int | Run) -> str:
     return f"/runs/{run['id'] if isinstance(run, dict) else run}"
 
 
+def _figure(content: dict[str, Any]) -> "Figure":
+    from evoscope.client.figures import Figure
+
+    return Figure(content)
+
+
 def _identity(run: Run) -> dict[str, Any]:
     return {
         "run_id": run["id"],
@@ -195,12 +214,21 @@ def _identity(run: Run) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """Ranges, and NumPy's and pandas' values, as what JSON can hold."""
+    """Ranges, algorithms, and NumPy's and pandas' values, as what JSON can hold."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, type):
+        raise EvoscopeError(f"Give an object, not its class: {value.__name__}().")
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
+    if hasattr(value, "model_dump"):
+        kind = {"kind": value.kind} if hasattr(value, "kind") else {}
+        return value.model_dump(mode="json", exclude_unset=True) | kind
     if hasattr(value, "tolist"):
         return value.tolist()
-    return [_plain(each) for each in value] if isinstance(value, list | tuple | range) else value
+    if isinstance(value, Iterable):
+        return [_plain(each) for each in value]
+    raise EvoscopeError(f"A {type(value).__name__} cannot be sent. For a table, upload it and give its id.")
 
 
 def _rows(columns: Columns) -> Iterator[dict[str, Any]]:

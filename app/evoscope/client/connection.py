@@ -34,7 +34,7 @@ class Connection:
         self.url = (url or os.environ.get("EVOSCOPE_URL") or DEFAULT_URL).strip().rstrip("/")
         self.patience = patience
         self.token = (token or os.environ.get("EVOSCOPE_TOKEN") or "").strip()
-        self.configured = bool(url or os.environ.get("EVOSCOPE_URL") or self.token)
+        self.configured = bool(url or token or os.environ.get("EVOSCOPE_URL"))
         if self.configured:
             self._require_token()
         try:

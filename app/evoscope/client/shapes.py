@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypedDict
 
-State = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
+State = Literal["queued", "running", "paused", "finished", "cancelled", "failed", "lost", "empty"]
 ENDED = ("finished", "cancelled", "failed")
 
 # Lists of equal length, as `pandas.DataFrame` takes them. An undefined number is None.

@@ -6,6 +6,7 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
+from evoscope.base.validation import plain_message
 from evoscope.experiments.spec import ExperimentSpec
 from evoscope_engine.errors import InputError
 
@@ -15,7 +16,8 @@ _NULL = "none"
 
 def _replace(value: Any, old: object, new: object) -> Any:
     if isinstance(value, dict):
-        return {key: _replace(each, old, new) for key, each in value.items()}
+        # A label is any text, and is left out where there is none.
+        return {key: each if key == "label" else _replace(each, old, new) for key, each in value.items()}
     if isinstance(value, list):
         return [_replace(each, old, new) for each in value]
     return new if value == old else value
@@ -31,7 +33,14 @@ def to_toml(written: dict[str, Any]) -> str:
     settings = {
         key: _replace(written[key], None, _NULL) for key in ("algorithms", "sweep") if written.get(key)
     }
-    return tomli_w.dumps({key: value for key, value in _without_nulls(written | settings).items() if value})
+    given = _without_nulls(written | settings)
+    return tomli_w.dumps({key: value for key, value in given.items() if value or value is False})
+
+
+def faults_of(error: ValidationError) -> str:
+    return " ".join(
+        f"{'.'.join(map(str, each['loc']))}: {plain_message(each)}" for each in error.errors()[:5]
+    )
 
 
 def from_toml(content: bytes) -> ExperimentSpec:
@@ -42,7 +51,6 @@ def from_toml(content: bytes) -> ExperimentSpec:
         }
         return ExperimentSpec.model_validate(written | settings)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
-        raise InputError(f"This is not a valid experiment. {'; '.join(faults)}", "file") from None
+        raise InputError(f"This is not a valid experiment. {faults_of(error)}", "file") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not a TOML file in UTF-8: {error}", "file") from None

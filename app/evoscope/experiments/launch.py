@@ -1,6 +1,5 @@
 """Checking an experiment, estimating its cost, and queueing its runs."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -15,17 +14,19 @@ from evoscope.base.settings import Settings
 from evoscope.base.wording import counted, duration
 from evoscope.experiments.naming import problem_names
 from evoscope.experiments.problems import PreparedProblem, prepare, rows_of_seeds
-from evoscope.experiments.spec import MAX_CONFIGURATIONS, MAX_RUNS, ExperimentSpec, SuiteSpec, within
+from evoscope.experiments.spec import MAX_RUNS, ExperimentSpec, SuiteSpec, within
 from evoscope.experiments.variants import Variant, variants_of
 from evoscope.queue import control, presence, quotas
+from evoscope.runs.profile import profile_of
 from evoscope.storage import blobs
 from evoscope.storage.models import Configuration, Experiment, Json, Run
-from evoscope_engine.algorithms import Algorithm
+from evoscope_engine.algorithms import BaseAlgorithm
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems import pmlb
 from evoscope_engine.problems.catalogue import SUITES
 
 MAX_PROBLEM_BYTES = 2 * quotas.GB
+MAX_GENERATION_SECONDS = 300
 
 
 class Estimate(BaseModel):
@@ -58,16 +59,8 @@ class Plan:
 def plan(session: Session, settings: Settings, visitor: access.Visitor, spec: ExperimentSpec) -> Plan:
     """Everything that can be refused is refused here, before anything is stored."""
     access.require_member(visitor)
-    singles = spec.single_problems()
-    count = len(singles) * len(spec.algorithms or [None]) * math.prod(map(len, spec.sweep.values()))
-    if count > MAX_CONFIGURATIONS:
-        raise InputError(
-            f"This makes {count:,} configurations; the limit is {MAX_CONFIGURATIONS:,}.",
-            "sweep" if spec.sweep else "problems",
-        )
-    _require_few_runs(count * len(spec.seeds))
     planned = Plan([], variants_of(spec))
-    for position, problem_spec in singles:
+    for position, problem_spec in spec.single_problems():
         with within(f"problems.{position}"):
             problem = prepare(session, visitor, problem_spec, spec.resplit)
         planned.problems.append(problem)
@@ -76,27 +69,38 @@ def plan(session: Session, settings: Settings, visitor: access.Visitor, spec: Ex
         for variant in planned.variants:
             field = f"algorithms.{variant.position}.population_size"
             require_memory(settings, variant.algorithm, *problem.shape, field=field)
+            weighed = next((key for key in ("weights", "uncertainty") if problem.description.get(key)), None)
+            if weighed and not variant.algorithm.takes_weights:
+                raise InputError(
+                    f"{variant.algorithm.title} cannot weigh rows. Use the formula search, or leave out the"
+                    f" {weighed}.",
+                    f"problems.{position}.{weighed}",
+                )
     if spec.resplit and not any(problem.description["resplit"] for problem in planned.problems):
         raise InputError("Resplit has no effect: none of these problems has rows drawn at random.", "resplit")
     return planned
-
-
-def _require_few_runs(count: int) -> None:
-    if count > MAX_RUNS:
-        raise InputError(f"This makes {count:,} runs; the limit is {MAX_RUNS:,}.", "seeds")
 
 
 def _stored_bytes(problems: Sequence[PreparedProblem], seeds: Sequence[int]) -> int:
     return sum(len(each.content) * (1 + len(seeds) * each.description["resplit"]) for each in problems)
 
 
-def require_memory(settings: Settings, algorithm: Algorithm, rows: int, inputs: int, field: str) -> None:
+def require_memory(settings: Settings, algorithm: BaseAlgorithm, rows: int, inputs: int, field: str) -> None:
+    """Refuse a run that a worker could not hold, or could not share with others."""
     needed = algorithm.memory_bytes(rows, inputs) / quotas.GB
     if needed > settings.run_memory_gb:
         raise InputError(
             f"{algorithm.title} on {rows:,} rows needs about {needed:,.1f} GB of memory; a run's limit is"
             f" {settings.run_memory_gb:g} GB (EVOSCOPE_RUN_MEMORY_GB). Use a smaller population,"
             " smaller trees or fewer rows.",
+            field,
+        )
+    # A worker changes runs only between generations.
+    if (seconds := algorithm.generation_seconds(rows, inputs)) > MAX_GENERATION_SECONDS:
+        raise InputError(
+            f"One generation of {algorithm.title} on {rows:,} rows would take about"
+            f" {duration(seconds)}, while others wait; the limit is {duration(MAX_GENERATION_SECONDS)}."
+            " Use a smaller population or fewer rows, or set similarity_every to 0.",
             field,
         )
 
@@ -146,6 +150,7 @@ def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: 
                 algorithm_label=variant.label,
                 problem=problem.description,
                 algorithm=variant.algorithm.model_dump(mode="json"),
+                profile=variant.algorithm.profile(problem.shape[1]).model_dump(mode="json"),
                 swept=variant.swept,
                 problem_digest=digest,
             )
@@ -161,11 +166,12 @@ def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: 
 
 def add_seeds(session: Session, settings: Settings, experiment: Experiment, seeds: Sequence[int]) -> None:
     """Make each run of these seeds that the experiment lacks, whether it is new or was purged."""
-    configurations = [each for each in experiment.configurations if each.algorithm["kind"] != "tracked"]
+    configurations = [each for each in experiment.configurations if profile_of(each).resumable]
     if "seeds" not in experiment.spec or not configurations:
         raise Conflict("Seeds cannot be added to this kind of experiment.")
     seeds = list(dict.fromkeys(seeds))
-    _require_few_runs(len(configurations) * len({*experiment.spec["seeds"], *seeds}))
+    if len(configurations) * len({*experiment.spec["seeds"], *seeds}) > MAX_RUNS:
+        raise InputError(f"An experiment may have {MAX_RUNS:,} runs.", "seeds")
     by_seed = {each.problem_digest: each.problem for each in configurations if each.problem.get("resplit")}
     problems = [PreparedProblem(problem, blobs.load(session, digest)) for digest, problem in by_seed.items()]
     size = sum(len(problem.content) for problem in problems) * len(seeds)

@@ -16,7 +16,8 @@ def told_apart(names: Sequence[str], facts: Sequence[Mapping[str, Any]]) -> list
     named = list(names)
     for name, places in bearers.items():
         keys = dict.fromkeys(key for place in places for key in facts[place])
-        differing = [key for key in keys if len({repr(facts[place].get(key)) for place in places}) > 1]
+        # A fact that only some have, such as a tournament's size, follows from another that differs.
+        differing = [k for k in keys if len({repr(facts[p][k]) for p in places if k in facts[p]}) > 1]
         # The first few, and then only those that tell some more of them apart.
         shown = differing[:MAX_NAMED_SETTINGS]
         for key in differing[MAX_NAMED_SETTINGS:]:
@@ -45,9 +46,14 @@ def _problem_facts(description: dict[str, Any]) -> dict[str, Any]:
         facts["data_seed"] = facts.pop("seed")
     for name, (low, high) in facts.pop("ranges", {}).items():
         facts[f"{name} from"] = f"{low:g} to {high:g}"
-    if schedule := facts.pop("schedule", None):
-        facts["target_changes_at"] = [step["generation"] for step in schedule]
+    schedule = facts.pop("schedule", [])
+    facts["target_changes_at"] = [step["generation"] for step in schedule] or None
+    if schedule:
         facts["to"] = [step.get("formula") or step.get("column") for step in schedule]
         facts["response"] = [step["response"] for step in schedule]
         facts["share"] = [step.get("share") for step in schedule]
-    return facts | ({"rows_for": "each seed"} if description.get("resplit") else {})
+    return facts | {
+        "inputs": description["inputs"],
+        "rows": description["train_rows"],
+        "rows_for": "each seed" if description.get("resplit") else "all seeds",
+    }

@@ -13,7 +13,7 @@ from evoscope.base.errors import NotFound
 from evoscope.experiments.spec import BuiltinSpec, DatasetSpec, FormulaSpec, OneProblem, problem_settings
 from evoscope.storage import blobs
 from evoscope.storage.models import Dataset
-from evoscope.tables import Table, table_problem
+from evoscope.tables import ReadOptions, Table, table_problem
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.catalogue import CATALOGUE, catalogue_entry
 from evoscope_engine.problems.problem import Problem
@@ -42,7 +42,10 @@ def prepare(session: Session, visitor: access.Visitor, spec: OneProblem, by_seed
         dataset = access.load(session, visitor, Dataset, spec.dataset)
     except NotFound as error:
         raise InputError(str(error), "dataset") from None
-    return pool.run(build, spec, by_seed, blobs.load(session, dataset.table_digest), dataset.name)
+    prepared = pool.run(build, spec, by_seed, blobs.load(session, dataset.table_digest), dataset.name)
+    corrections = ReadOptions.model_validate(dataset.summary.get("corrections", {}))
+    prepared.description["corrections"] = corrections.model_dump(mode="json", exclude_defaults=True)
+    return prepared
 
 
 def build(

@@ -1,72 +1,185 @@
-"""The results as LaTeX tables, one for each problem. They need no package."""
+"""The results as LaTeX tables: one for each problem, and the ranks across them. They need no package."""
 
+import math
 from collections.abc import Sequence
 
-from evoscope.analysis.comparison.groups import measure_title
+from evoscope.analysis.comparison.across import Ranks
+from evoscope.analysis.comparison.measures import in_sentence, measure_title, target_changes
+from evoscope.analysis.comparison.outcomes import DIGITS
 from evoscope.analysis.comparison.sections import Section
-from evoscope.analysis.comparison.summary import GroupSummary
-from evoscope.base.wording import UNDEFINED, score
+from evoscope.analysis.comparison.summary import Distribution
+from evoscope.base.wording import UNDEFINED, number, score
 from evoscope_engine.exports.latex import latex_text
 
-_HEAD = r"\# & Configuration & $n$ & Median [quartiles] & Mean $\pm$ SD & Success"
+# LaTeX holds only so many tables that wait for a page, and a table cannot break across pages.
+TABLES_AT_ONCE = 12
+ROWS_IN_A_TABLE = 40
+COLUMNS_IN_A_TABLE = 7
 
 
 def latex_tables(sections: Sequence[Section]) -> str:
-    return "\n".join(map(_table, sections))
+    return _joined([table for section in sections for table in _problem_tables(section)])
+
+
+def rank_tables(rankings: Sequence[Ranks]) -> str:
+    return _joined([table for ranks in rankings for table in (*_standings(ranks), *_medians(ranks))])
+
+
+def _joined(tables: Sequence[str]) -> str:
+    starts = range(0, len(tables), TABLES_AT_ONCE)
+    return "\\clearpage\n\n".join("\n".join(tables[start : start + TABLES_AT_ONCE]) for start in starts)
+
+
+def _tables(caption: str, columns: Sequence[tuple[str, str, Sequence[str]]]) -> list[str]:
+    """Each column is its heading, its alignment and its cells."""
+    head, alignment, cells = zip(*columns, strict=True)
+    rows = [" & ".join(row) + r" \\" for row in zip(*cells, strict=True)]
+    # A leading bracket or star would be read as part of the line break before it.
+    rows = ["{}" * row.startswith(("[", "*")) + row for row in rows]
+    return [
+        "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering\small",
+                rf"\caption{{{caption if start == 0 else 'Continued.'}}}",
+                rf"\begin{{tabular}}{{{''.join(alignment)}}}",
+                r"\hline",
+                rf"{' & '.join(head)} \\",
+                r"\hline",
+                *rows[start : start + ROWS_IN_A_TABLE],
+                r"\hline",
+                r"\end{tabular}",
+                "\\end{table}\n",
+            ]
+        )
+        for start in range(0, len(rows), ROWS_IN_A_TABLE)
+    ]
 
 
 def _text(words: str) -> str:
     return latex_text(words).replace("\\ ", " ")
 
 
-def _number(value: float | None) -> str:
-    digits, _, power = score(value).replace("−", "-").replace(",", "{,}").partition("e")
+def _math(written: str) -> str:
+    digits, _, power = written.replace("−", "-").replace(",", "{,}").partition("e")
     if digits == UNDEFINED:
         return "--"
     return rf"${digits} \cdot 10^{{{int(power)}}}$" if power else f"${digits}$"
 
 
-def _table(section: Section) -> str:
-    summary = section.summary
-    numbers = {group.label: place for place, group in enumerate(summary.groups, 1)}
-    below: dict[str, list[int]] = {label: [] for label in numbers}
-    for pair in summary.tests.pairs:
-        if pair.significant:
-            higher, lower = (pair.first, pair.second) if pair.a12 > 0.5 else (pair.second, pair.first)
-            below[higher].append(numbers[lower])
-    tested = bool(summary.tests.pairs) and not summary.tests.too_few_seeds
-    rows = [[str(numbers[group.label]), *_cells(group)] for group in summary.groups]
-    caption = _text(
-        f"{measure_title(section.groups, summary.metric)} on {summary.problem} at {section.budget}."
-    )
-    caption += rf" Success: runs whose best quality reached ${summary.target:.12g}$."
-    if tested:
-        for row, lower_ones in zip(rows, below.values(), strict=True):
-            row.append(", ".join(map(str, sorted(lower_ones))) or "--")
+def _number(value: float | None) -> str:
+    return _math(score(value))
+
+
+def mean_and_deviation(spread: Distribution) -> str:
+    """The deviation to two digits, and the mean to the same place."""
+    mean, deviation = spread.mean, spread.deviation
+    if mean is None or deviation is None:
+        return _number(mean)
+    if deviation <= abs(mean) * 10**-DIGITS:
+        return rf"{_number(mean)} $\pm$ $0$"
+    place = math.floor(math.log10(deviation)) - 1
+    if place >= -7 and max(abs(mean), deviation) < 1e7:
+        both = [f"{value:,.{max(0, -place)}f}" for value in (mean, deviation)]
+    else:
+        digits = max(2, math.floor(math.log10(abs(mean) or deviation)) - place + 1)
+        both = [f"{mean:#.{digits}g}".rstrip("."), f"{deviation:.1e}"]
+    return r" $\pm$ ".join(map(_math, both))
+
+
+def _problem_tables(section: Section) -> list[str]:
+    summary, groups = section.summary, section.summary.groups
+    numbers = {group.label: place for place, group in enumerate(groups, 1)}
+    spreads = [group.at_budget for group in groups]
+    title = measure_title(section.groups, summary.metric)
+    caption = _text(f"{title} on {summary.problem} at {section.budget}.")
+    caption += rf" Success: runs whose best quality reached {_math(f'{summary.target:.12g}')}"
+    caption += " on the target then in force." if target_changes(section.groups) else "."
+    columns = [
+        (r"\#", "r", list(map(str, numbers.values()))),
+        ("Configuration", "l", [_text(label) for label in numbers]),
+        ("$n$", "r", [str(each.n) for each in spreads]),
+        (
+            "Median [quartiles]",
+            "r",
+            [f"{_number(e.median)} [{_number(e.q1)}, {_number(e.q3)}]" for e in spreads],
+        ),
+        (r"Mean $\pm$ SD", "r", list(map(mean_and_deviation, spreads))),
+        ("Success", "r", [f"{group.success.reached}/{group.success.of}" for group in groups]),
+    ]
+    if any(each.undefined for each in spreads):
+        columns.append(("Undefined", "r", [str(each.undefined) for each in spreads]))
+        caption += " Undefined runs rank last; a dash is a number that rests on one."
+    if summary.test_rows:
+        columns.append(("Test $R^2$", "r", [_number(group.test_r2.median) for group in groups]))
+        caption += " Test $R^2$ is the median."
+    if any(group.recovery.of for group in groups):
+        columns.append(("Law", "r", [f"{group.recovery.reached}/{group.recovery.of}" for group in groups]))
+        caption += " Law: runs that recovered the true formula."
+    if summary.tests.pairs and not summary.tests.too_few_seeds:
+        below: dict[str, list[int]] = {label: [] for label in numbers}
+        for pair in summary.tests.pairs:
+            if pair.significant:
+                higher, lower = (pair.first, pair.second) if pair.a12 > 0.5 else (pair.second, pair.first)
+                below[higher].append(numbers[lower])
+        columns.append(("Above", "l", [", ".join(map(str, sorted(own))) or "--" for own in below.values()]))
         caption += r" Above: the rows with lower values (Mann--Whitney with Holm's correction, $p < 0.05$)."
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"\centering\small",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{rlrrrr{'l' * tested}}}",
-            r"\hline",
-            rf"{_HEAD}{' & Above' * tested} \\",
-            r"\hline",
-            *(" & ".join(row) + r" \\" for row in rows),
-            r"\hline",
-            r"\end{tabular}",
-            "\\end{table}\n",
-        ]
+    return _tables(caption, columns)
+
+
+def _standings(ranks: Ranks) -> list[str]:
+    standings = ranks.configurations
+    caption = _text(
+        f"Mean ranks in {in_sentence(ranks.measure)} over {ranks.ranked_problems} problems; 1 is best."
     )
+    if ranks.friedman and ranks.critical_difference:
+        caption += (
+            rf" Friedman's $\chi^2 = {ranks.friedman.statistic:.2f}$,"
+            rf" $p =$ {_math(f'{ranks.friedman.p:.2g}')};"
+            rf" Nemenyi's critical difference at the 5\% level is ${ranks.critical_difference:.2f}$."
+        )
+    columns = [
+        (r"\#", "r", [str(place) for place in range(1, len(standings) + 1)]),
+        ("Configuration", "l", [_text(each.label) for each in standings]),
+        (
+            "Mean rank",
+            "r",
+            ["--" if each.mean_rank is None else f"${each.mean_rank:.2f}$" for each in standings],
+        ),
+        ("Median", "r", [_number(each.median) for each in standings]),
+        ("Nodes", "r", [_math(number(each.median_length)) for each in standings]),
+    ]
+    if any(each.judged for each in standings):
+        columns.append(("Law", "r", [f"{each.recovered}/{each.judged}" for each in standings]))
+        caption += " Law: runs that recovered the true formula."
+    if ranks.pairs and ranks.ranked_problems:
+        leader = min(standings, key=lambda each: each.mean_rank or 0).label
+        records = {d.second: (d.losses, d.ties, d.wins) for d in ranks.pairs if d.first == leader}
+        records |= {d.first: (d.wins, d.ties, d.losses) for d in ranks.pairs if d.second == leader}
+        cells = ["/".join(map(str, records.get(each.label, ()))) or "--" for each in standings]
+        columns.append(("W/T/L", "r", cells))
+        caption += _text(f" W/T/L: wins, ties and losses against {leader}.")
+    return _tables(caption, columns)
 
 
-def _cells(group: GroupSummary) -> list[str]:
-    spread = group.at_budget
+def _medians(ranks: Ranks) -> list[str]:
+    caption = _text(
+        f"Median {in_sentence(ranks.measure)} on each problem, the best in bold. The columns are the"
+        " configurations, numbered as in the table of mean ranks."
+    )
+    best = [min((cell.rank for cell in row.cells if cell.rank), default=0) for row in ranks.problems]
+
+    def cells(column: int) -> list[str]:
+        own = [row.cells[column] for row in ranks.problems]
+        return [
+            rf"{{\boldmath{_number(cell.median)}}}" if cell.rank == rank else _number(cell.median)
+            for cell, rank in zip(own, best, strict=True)
+        ]
+
+    problems = ("Problem", "l", [_text(row.problem) for row in ranks.problems])
+    columns = [(str(place + 1), "r", cells(place)) for place in range(len(ranks.configurations))]
     return [
-        _text(group.label),
-        str(spread.n),
-        f"{_number(spread.median)} [{_number(spread.q1)}, {_number(spread.q3)}]",
-        rf"{_number(spread.mean)} $\pm$ {_number(spread.deviation)}",
-        f"{group.success.reached}/{group.success.of}",
+        table
+        for start in range(0, len(columns), COLUMNS_IN_A_TABLE)
+        for table in _tables(caption, [problems, *columns[start : start + COLUMNS_IN_A_TABLE]])
     ]

@@ -24,6 +24,11 @@ SRBENCH_TABLES = 122
 # SRBench's own protocol. The same cap on test rows keeps a table of a million rows quick to score.
 TEST_SHARE = 0.25
 MOST_ROWS = 10_000
+PUBLISHED_BUDGET = (
+    "The published methods (La Cava et al. 2021) had a far larger budget: up to 500,000"
+    " evaluations or 48 hours for each fit, with settings tuned by cross-validation. They had other"
+    " splits, and are not ranked here."
+)
 
 _FACTS = tomllib.loads(files(__package__).joinpath("srbench.toml").read_text(encoding="utf-8"))
 METHODS: list[str] = _FACTS["methods"]

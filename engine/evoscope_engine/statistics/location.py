@@ -8,12 +8,23 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 TAIL = 0.025
+_STAND_IN = 1e307
 
 
 class Estimate(NamedTuple):
     centre: Numbers
     low: Numbers
     high: Numbers
+
+
+def finite_stand_ins(values: Numbers) -> Numbers:
+    """Replace infinities, which stand for the worst result, with numbers that sort alike and interpolate."""
+    return np.clip(values, -_STAND_IN, _STAND_IN)
+
+
+def without_stand_ins(estimates: Numbers) -> Numbers:
+    """Make undefined each order statistic that is a stand-in, or was interpolated from one."""
+    return np.where(np.abs(estimates) < _STAND_IN / 100, estimates, np.nan)
 
 
 def mean_interval(values: Numbers) -> Estimate:

@@ -8,18 +8,19 @@ from typing import Any, Literal
 import numpy as np
 from sqlalchemy.orm import Session
 
-from evoscope.analysis.comparison import outcome_figures
+from evoscope.analysis.comparison import outcome_figures, rank_figures
+from evoscope.analysis.comparison.across import ranks_of
 from evoscope.analysis.comparison.curve_figure import curve_figure
 from evoscope.analysis.comparison.curves import Curve, read_curve
-from evoscope.analysis.comparison.groups import (
-    Group,
-    by_problem,
+from evoscope.analysis.comparison.groups import Group, by_problem, require_room
+from evoscope.analysis.comparison.measures import (
+    SIMILARITIES,
+    in_sentence,
+    measure_of,
     measure_title,
-    offered_measures,
-    require_room,
+    offered,
 )
-from evoscope.analysis.comparison.outcomes import SIMILARITIES, read_outcomes, terms_for
-from evoscope.analysis.comparison.significance import measure_phrase
+from evoscope.analysis.comparison.outcomes import judge
 from evoscope.analysis.comparison.summary import ProblemSummary
 from evoscope.analysis.comparison.view import View
 from evoscope.analysis.run_figures import MAX_MARKS
@@ -29,8 +30,9 @@ from evoscope_engine.errors import InputError
 from evoscope_engine.measures import MEASURES
 
 FigureName = Literal[
-    "curves", "distribution", "final", "success", "sweep", "genotypic_similarity", "phenotypic_similarity"
-]
+    "curves", "distribution", "final", "success", "sweep", "genotypic_similarity", "phenotypic_similarity",
+    "ranks", "heatmap", "size", "recovery",
+]  # fmt: skip
 
 # A figure shows the first so many groups, and single runs of the first so many seeds in all.
 MAX_DRAWN = 24
@@ -49,31 +51,29 @@ class Chart:
 
 def curve_charts(groups: Sequence[Group], view: View) -> list[Chart]:
     """The chosen measure, and then those that most often explain it."""
-    offered = offered_measures(groups)
-    sides = [name for name in SIDE_MEASURES if name in offered]
-    sides = ["best_quality" if name == view.metric else name for name in sides]
+    known = offered(groups)
+    sides = ["best_quality" if name == view.metric else name for name in SIDE_MEASURES]
+    sides = [name for name in sides if name in known]
     views = [view] + [
         # One model with a pole among the test rows would drag a mean off the chart.
         replace(view, metric=name, centre="median" if name == "test_r2" else view.centre)
         for name in sides
     ]
-    return [Chart("curves", MEASURES[v.metric].title, MEASURES[v.metric].description, v) for v in views]
+    return [Chart("curves", *measure_of(groups, v.metric), v) for v in views]
 
 
 def outcome_charts(groups: Sequence[Group], summary: ProblemSummary, view: View) -> list[Chart]:
-    title, boxes = MEASURES[view.metric].title, "A point is a run; the box spans the quartiles."
+    title, boxes = summary.measure, "A point is a run; the box spans the quartiles."
     charts = [Chart("distribution", f"{title} at equal budget", boxes, view)]
     if any(run.final not in (None, run.value) for group in summary.groups for run in group.runs):
-        charts.append(
-            Chart("final", f"Final {measure_phrase(view.metric)}", f"{boxes} Budgets may differ.", view)
-        )
+        charts.append(Chart("final", f"Final {in_sentence(title)}", f"{boxes} Budgets may differ.", view))
     charts.append(Chart("success", "Time to target", "The share of runs that have reached the target.", view))
     for setting in dict.fromkeys(name for group in groups for name in group.configuration.swept):
         words = f"The {view.centre} over seeds, with its 95% interval."
         charts.append(
             Chart("sweep", f"Effect of {setting.replace('_', ' ')}", words, view, {"setting": setting})
         )
-    if SIMILARITIES[0] in offered_measures(groups):
+    if SIMILARITIES[0] in offered(groups):
         words = "A point is a run. The further left, the more diverse its population was."
         charts += [
             Chart("genotypic_similarity", f"{title} against diversity of structure", words, view),
@@ -85,7 +85,8 @@ def outcome_charts(groups: Sequence[Group], summary: ProblemSummary, view: View)
 def read_curves(
     session: Session, groups: Sequence[Group], view: View, layer: int | None = None
 ) -> list[Curve]:
-    require_room(groups)
+    require_room(groups, at_once=True)
+    measure_of(groups, view.metric)
     return [read_curve(session, group.label, group.runs, view.metric, view.x, layer) for group in groups]
 
 
@@ -105,11 +106,13 @@ def _draw(session: Session, groups: Sequence[Group], name: FigureName, view: Vie
         return _draw_curves(session, groups[:MAX_DRAWN], view)
     if not groups:
         raise NotFound("There are no runs to compare.")
+    if name in rank_figures.FIGURES:
+        return rank_figures.FIGURES[name].draw(ranks_of(session, groups, view))
     if len(by_problem(groups)) > 1:
         raise InputError("This figure compares the runs on one problem; choose it.", "problem")
-    terms = terms_for(groups, view)
-    drawn = groups if name == "sweep" else groups[:MAX_DRAWN]
-    results = list(zip(drawn, read_outcomes(session, drawn, terms), strict=True))
+    require_room(groups)
+    _, terms, outcomes = judge(session, groups, view)
+    results = list(zip(groups, outcomes, strict=True))[: None if name == "sweep" else MAX_DRAWN]
     match name:
         case "distribution":
             return outcome_figures.distribution_figure(results, terms)

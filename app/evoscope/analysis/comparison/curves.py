@@ -1,7 +1,7 @@
 """A measure over seeds, against generations, evaluations or CPU time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,14 @@ from sqlalchemy.orm import Session
 from evoscope.analysis.run_figures import measured
 from evoscope.storage import series
 from evoscope.storage.models import UNFINISHED, Run
-from evoscope_engine.statistics.location import Estimate, Numbers, mean_interval, median_interval
+from evoscope_engine.statistics.location import (
+    Estimate,
+    Numbers,
+    finite_stand_ins,
+    mean_interval,
+    median_interval,
+    without_stand_ins,
+)
 
 Axis = Literal["generation", "evaluations", "cpu_seconds"]
 
@@ -60,7 +67,7 @@ def read_tracks(
 
 def track_of(run: Run, columns: series.Columns, metric: str, axis: Axis) -> Track:
     ended = run.state not in UNFINISHED
-    if metric not in columns:
+    if metric not in columns or axis not in columns:
         return Track(run.id, run.seed, np.empty(0), np.empty(0), -np.inf, ended)
     generations, values = measured(run, columns, metric)
     x = columns[axis][np.searchsorted(columns["generation"], generations)]
@@ -76,12 +83,18 @@ def track_of(run: Run, columns: series.Columns, metric: str, axis: Axis) -> Trac
     return Track(run.id, run.seed, x, values, float(columns[axis][-1]), ended, events)
 
 
-def aggregate(label: str, tracks: Sequence[Track]) -> Curve:
+def aggregate(label: str, tracks: Sequence[Track], undefined_lowest: bool = False) -> Curve:
+    """A mean leaves undefined values out, and so does a median unless they rank lowest."""
     x = _grid([track.x for track in tracks if len(track.x)])
     values = np.array([track.at(x) for track in tracks]).reshape(len(tracks), len(x))
     reaches = np.sort([track.reach for track in tracks])
     n = len(tracks) - np.searchsorted(reaches, x, side="left")
-    return Curve(label, tracks, x, mean_interval(values), median_interval(values), n)
+    ranked = values
+    if undefined_lowest:
+        lowered = [replace(track, y=np.where(np.isfinite(track.y), track.y, -np.inf)) for track in tracks]
+        ranked = finite_stand_ins(np.array([track.at(x) for track in lowered]).reshape(values.shape))
+    median = Estimate(*map(without_stand_ins, median_interval(ranked)))
+    return Curve(label, tracks, x, mean_interval(values), median, n)
 
 
 def read_curve(
@@ -92,7 +105,7 @@ def read_curve(
     axis: Axis = "generation",
     layer: int | None = None,
 ) -> Curve:
-    return aggregate(label, read_tracks(session, runs, metric, axis, layer))
+    return aggregate(label, read_tracks(session, runs, metric, axis, layer), metric == "test_r2")
 
 
 def _grid(positions: Sequence[Numbers]) -> Numbers:

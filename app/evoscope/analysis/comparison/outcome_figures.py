@@ -9,9 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from evoscope.analysis.comparison.curve_figure import Centre
-from evoscope.analysis.comparison.groups import Group, measure_title
-from evoscope.analysis.comparison.outcomes import Outcome, Terms
-from evoscope.analysis.comparison.significance import budget_phrase, measure_phrase
+from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.measures import in_sentence, measure_title
+from evoscope.analysis.comparison.outcomes import Outcome, Terms, scores_of
+from evoscope.analysis.comparison.significance import budget_phrase
 from evoscope.analysis.comparison.summary import Distribution, distribution
 from evoscope.base.wording import counted, number
 from evoscope.charts.plots import DASHES, Figure, Trace, band, colour, dash, figure, line, text, translucent
@@ -55,15 +56,20 @@ def distribution_figure(results: Results, terms: Terms, field: Literal["value", 
     traces: list[Trace] = []
     rows, everything = {}, []
     for group, outcomes in results:
-        shown = [outcome for outcome in outcomes if getattr(outcome, field) is not None]
-        if not shown:
+        spread = distribution(scores_of(outcomes, terms.metric if field == "value" else "final"))
+        if not spread.n:
             continue
+        shown = [outcome for outcome in outcomes if getattr(outcome, field) is not None]
         values, row = [getattr(outcome, field) for outcome in shown], text(group.label)
         everything += values
         rows[row] = "<br>".join(map(text, textwrap.wrap(group.label, 30, max_lines=3, placeholder="…")))
+        rows[row] += f"<br>({spread.undefined} undefined)" if spread.undefined else ""
         # Plotly's own quartiles follow another convention than NumPy's, which the tables use.
         parts = ("lowerfence", "q1", "median", "q3", "upperfence")
-        quartiles = np.quantile(values, [[0], [0.25], [0.5], [0.75], [1]]).tolist()
+        # Where a box would reach into the undefined runs, it ends at the worst of the others.
+        worst = (min if spread.min is None else max)(values, default=None)
+        five = spread.min, spread.q1, spread.median, spread.q3, spread.max
+        quartiles = [[worst if each is None else each] for each in five]
         box: Trace = {
             "type": "box",
             "orientation": "h",
@@ -101,7 +107,7 @@ def distribution_figure(results: Results, terms: Terms, field: Literal["value", 
 def success_figure(results: Results, terms: Terms) -> Figure:
     traces = []
     for group, outcomes in results:
-        if runs := sum(outcome.counted for outcome in outcomes):
+        if runs := sum("best_quality" in outcome.scores for outcome in outcomes):
             times = sorted(o.time_to_target for o in outcomes if o.time_to_target is not None)
             shares = np.array([*range(len(times) + 1), len(times)]) / runs
             label, place = f"{group.label} (n = {runs})", group.place
@@ -122,12 +128,10 @@ def sweep_figure(results: Results, terms: Terms, setting: str, centre: Centre) -
     """A line for each combination of algorithm and other swept values."""
     lines: dict[str, list[tuple[Any, Distribution]]] = defaultdict(list)
     for group, outcomes in results:
-        swept, spread = group.configuration.swept, distribution(outcome.value for outcome in outcomes)
+        swept, spread = group.configuration.swept, distribution(scores_of(outcomes, terms.metric))
         if setting in swept and spread.n:
             own = f", {setting_phrases({setting: swept[setting]})[0]}"
-            lines["".join(group.configuration.algorithm_label.rsplit(own, 1))].append(
-                (swept[setting], spread)
-            )
+            lines["".join(group.algorithm.rsplit(own, 1))].append((swept[setting], spread))
     values = [value for points in lines.values() for value, _ in points]
     numeric = all(type(value) in (int, float) for value in values)
     traces = []
@@ -161,7 +165,7 @@ def diversity_figure(results: Results, terms: Terms, similarity: str) -> Figure:
     scale, remark = _scale(terms.metric, [value for trace in traces for value in trace["y"]])
     return figure(
         traces,
-        f"Mean {measure_phrase(similarity)} up to {budget_phrase(terms)}",
+        f"Mean {in_sentence(MEASURES[similarity].title)} up to {budget_phrase(terms)}",
         measure_title([group for group, _ in results], terms.metric) + remark,
         yaxis=scale,
         showlegend=True,

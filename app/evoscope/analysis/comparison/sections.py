@@ -7,7 +7,9 @@ from sqlalchemy.orm import Session
 
 from evoscope.analysis.comparison.charts import Chart, outcome_charts
 from evoscope.analysis.comparison.groups import Group, by_problem, require_room
-from evoscope.analysis.comparison.significance import budget_phrase, measure_phrase
+from evoscope.analysis.comparison.measures import in_sentence
+from evoscope.analysis.comparison.outcomes import Judged, judge
+from evoscope.analysis.comparison.significance import budget_phrase
 from evoscope.analysis.comparison.summary import GroupSummary, ProblemSummary, problem_summary
 from evoscope.analysis.comparison.view import UNITS, View
 from evoscope.charts.plots import colour
@@ -15,9 +17,13 @@ from evoscope.charts.plots import colour
 
 @dataclass(frozen=True)
 class Section:
-    groups: Sequence[Group]
+    judged: Judged
     summary: ProblemSummary
     charts: Sequence[Chart]
+
+    @property
+    def groups(self) -> Sequence[Group]:
+        return self.judged.groups
 
     @property
     def rows(self) -> list[tuple[GroupSummary, str]]:
@@ -36,7 +42,7 @@ class Section:
 
     @property
     def measure(self) -> str:
-        return measure_phrase(self.summary.metric)
+        return in_sentence(self.summary.measure)
 
     @property
     def unit(self) -> str:
@@ -44,8 +50,9 @@ class Section:
 
 
 def section_of(session: Session, groups: Sequence[Group], view: View) -> Section:
-    summary = problem_summary(session, groups, view)
-    return Section(groups, summary, outcome_charts(groups, summary, view))
+    judged = judge(session, groups, view)
+    summary = problem_summary(judged)
+    return Section(judged, summary, outcome_charts(groups, summary, view))
 
 
 def sections_of(session: Session, groups: Sequence[Group], view: View) -> list[Section]:

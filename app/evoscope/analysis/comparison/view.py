@@ -1,19 +1,14 @@
 """What a reader chooses about a comparison. The fields are the query parameters of its routes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from evoscope.analysis.comparison.curve_figure import Centre
 from evoscope.analysis.comparison.curves import Axis
-from evoscope_engine.measures import MEASURES
 
-if TYPE_CHECKING:
-    Metric = str
-else:
-    Metric = Literal[*MEASURES]
-
+Metric = Annotated[str, Field(min_length=1, max_length=100, description="The series to compare.")]
 # A form sends its empty fields too.
 Blank = BeforeValidator(lambda value: None if value == "" else value)
 Amount = Annotated[float, Field(ge=-1e100, le=1e100)]
@@ -27,14 +22,16 @@ UNITS: dict[Axis, str] = {
 
 @dataclass(frozen=True)
 class View:
-    metric: Annotated[Metric, Field(description="The series to compare.")] = "best_quality"
+    metric: Metric = "best_quality"
     x: Annotated[Axis, Field(description="What curves are drawn against.")] = "generation"
     centre: Centre = "mean"
     show: Annotated[
         Literal["interval", "runs", "both", "centre"], Field(description="What is drawn around the centre.")
     ] = "interval"
     budget_in: Annotated[
-        Axis | None, Field(description="Default: evaluations, or generations if the target changes."), Blank
+        Axis | None,
+        Field(description="Default: the unit in which the runs' effort is alike."),
+        Blank,
     ] = None
     budget: Annotated[
         Annotated[Amount, Field(ge=0)] | None,

@@ -5,18 +5,21 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from evoscope.analysis.comparison.across import Ranks, ranks_of
 from evoscope.analysis.comparison.charts import FigureName, draw, read_curves
 from evoscope.analysis.comparison.curves import Axis
-from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.groups import Group, experiment_groups
+from evoscope.analysis.comparison.results import Row, result_rows
 from evoscope.analysis.comparison.summary import Statistics, statistics
 from evoscope.analysis.comparison.view import Metric, View
 from evoscope.base.schema import MAX_ID
-from evoscope.web.dependencies import DbSession
+from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
-from evoscope.web.selection import ChosenView, ExperimentGroups, PickedGroups
+from evoscope.web.selection import ChosenPart, ChosenView, ExperimentGroups, PickedGroups
+from evoscope.web.shared_answers import Shared
 
 router = APIRouter(tags=["comparison"])
-Layer = Annotated[int | None, Query(ge=0, le=MAX_ID, description="One layer of ALPS runs.")]
+Layer = Annotated[int | None, Query(ge=0, le=MAX_ID, description="One layer or island.")]
 Setting = Annotated[str, Query(max_length=200, description="For `sweep`; default: the first swept setting.")]
 Values = list[float | None]
 
@@ -37,6 +40,10 @@ class GroupCurve(BaseModel):
 
 class Curves(BaseModel):
     groups: list[GroupCurve]
+
+
+class Results(BaseModel):
+    runs: list[Row]
 
 
 def _curves(session: Session, groups: Sequence[Group], view: View, layer: int | None) -> Response:
@@ -76,17 +83,36 @@ def read_experiment_statistics(groups: ExperimentGroups, view: ChosenView, sessi
     return statistics(session, groups, view)
 
 
+@router.get("/experiments/{experiment_id}/ranks")
+def read_experiment_ranks(groups: ExperimentGroups, view: ChosenView, session: DbSession) -> Ranks:
+    """Across problems: mean ranks of the medians at the budget, Friedman's test, wins, ties and losses."""
+    return ranks_of(session, groups, view)
+
+
+@router.get("/experiments/{experiment_id}/results")
+def read_experiment_results(groups: ExperimentGroups, view: ChosenView, session: DbSession) -> Results:
+    """A row for each run: every series at an equal budget, the same as `last_…`, and its last formula."""
+    return Results(runs=result_rows(session, groups, view))
+
+
 @router.get("/experiments/{experiment_id}/figures/{name}", responses=FIGURE_RESPONSES)
 def draw_experiment(
     name: FigureName,
-    groups: ExperimentGroups,
+    experiment: VisibleExperiment,
+    part: ChosenPart,
     view: ChosenView,
     session: DbSession,
     wanted: FigureRequest,
+    shared: Shared,
     setting: Setting = "",
 ) -> Response:
-    """A chart of the Compare tab. All but `curves` are of one problem."""
-    return wanted.answer(draw(session, groups, name, view, setting), f"{name}-{view.metric}")
+    """A chart of a comparison. `ranks`, `heatmap`, `size` and `recovery` are across problems."""
+
+    def drawn() -> Response:
+        groups = experiment_groups(session, experiment, part.problem, part.configuration or ())
+        return wanted.answer(draw(session, groups, name, view, setting), f"{name}-{view.metric}")
+
+    return shared(drawn)
 
 
 @router.get("/comparison/curves", response_model=Curves)
@@ -97,14 +123,26 @@ def read_picked_curves(
     x: Axis = "generation",
     layer: Layer = None,
 ) -> Response:
-    """As an experiment's curves, for hand-picked runs."""
+    """As an experiment's curves, for picked runs or experiments."""
     return _curves(session, groups, View(metric, x), layer)
 
 
 @router.get("/comparison/statistics")
 def read_picked_statistics(groups: PickedGroups, view: ChosenView, session: DbSession) -> Statistics:
-    """As an experiment's statistics, for hand-picked runs."""
+    """As an experiment's statistics, for picked runs or experiments."""
     return statistics(session, groups, view)
+
+
+@router.get("/comparison/ranks")
+def read_picked_ranks(groups: PickedGroups, view: ChosenView, session: DbSession) -> Ranks:
+    """As an experiment's ranks, for picked runs or experiments."""
+    return ranks_of(session, groups, view)
+
+
+@router.get("/comparison/results")
+def read_picked_results(groups: PickedGroups, view: ChosenView, session: DbSession) -> Results:
+    """As an experiment's results, for picked runs or experiments."""
+    return Results(runs=result_rows(session, groups, view))
 
 
 @router.get("/comparison/figures/{name}", responses=FIGURE_RESPONSES)
@@ -116,5 +154,5 @@ def draw_picked(
     wanted: FigureRequest,
     setting: Setting = "",
 ) -> Response:
-    """As an experiment's figures, for hand-picked runs."""
+    """As an experiment's figures, for picked runs or experiments."""
     return wanted.answer(draw(session, groups, name, view, setting), f"{name}-{view.metric}")

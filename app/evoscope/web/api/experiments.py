@@ -2,7 +2,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from evoscope.base.schema import Body, Name, Page, Prose
+from evoscope.accounts import access
+from evoscope.base.schema import Body, Changes, Name, Page, Prose
 from evoscope.experiments import launch, listing, trash
 from evoscope.experiments.spec import ExperimentSpec, Seeds, Tags
 from evoscope.experiments.views import ExperimentDetail, ExperimentView, RunView, experiment_detail
@@ -12,7 +13,7 @@ from evoscope.web.dependencies import AppSettings, DbSession, OwnExperiment, Vis
 router = APIRouter(tags=["experiments"])
 
 
-class ExperimentChanges(Body):
+class ExperimentChanges(Changes):
     name: Name | None = None
     notes: Prose | None = None
     tags: Tags | None = None
@@ -53,11 +54,10 @@ def read_experiment(experiment: VisibleExperiment, session: DbSession) -> Experi
 
 @router.patch("/experiments/{experiment_id}")
 def change_experiment(
-    changes: ExperimentChanges, experiment: OwnExperiment, session: DbSession
+    changes: ExperimentChanges, experiment: VisibleExperiment, session: DbSession, visitor: Visitor
 ) -> ExperimentDetail:
     """Rename, annotate, tag, or share with everyone who has an account."""
-    for name, value in changes.model_dump(exclude_none=True).items():
-        setattr(experiment, name, value)
+    access.change(visitor, experiment, changes)
     return experiment_detail(session, experiment)
 
 

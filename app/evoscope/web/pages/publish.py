@@ -1,8 +1,7 @@
-from dataclasses import asdict
-
 from fastapi import APIRouter, Request, Response
 
-from evoscope.analysis.comparison.groups import offered_measures, problems_of
+from evoscope.analysis.comparison import measures
+from evoscope.analysis.comparison.groups import problems_of
 from evoscope.base.errors import NotFound
 from evoscope.publishing.bundle import Publication
 from evoscope.publishing.rerun import rerun_of
@@ -10,7 +9,6 @@ from evoscope.web.dependencies import DbSession, VisibleExperiment
 from evoscope.web.selection import ChosenOrder
 from evoscope.web.tabs import render_experiment
 from evoscope_engine.errors import InputError
-from evoscope_engine.measures import MEASURES
 
 router = APIRouter()
 
@@ -23,8 +21,6 @@ def publish_tab(
         publication, refusal = Publication(session, order), None
     except (InputError, NotFound) as error:
         publication, refusal = None, str(error)
-    measures = [*offered_measures(publication.groups if publication else []), order.view.metric]
-    query = asdict(order.view) | {"problem": order.problem, "configuration": order.configurations}
     return render_experiment(
         request,
         "experiment/publish.html",
@@ -32,10 +28,10 @@ def publish_tab(
         experiment,
         publication=publication,
         refusal=refusal,
-        rerun=rerun_of(session, experiment),
+        rerun=publication.rerun if publication else rerun_of(experiment, []),
         order=order,
         view=order.view,
-        query=query | ({"x": None} if order.natural_axis else {}),
-        measures={name: MEASURES[name].title for name in measures},
+        query=order.parameters(),
+        measures=measures.titles(publication.groups, order.view.metric) if publication else {},
         problems={place: own[0].problem_label for place, own in enumerate(problems_of(experiment))},
     )

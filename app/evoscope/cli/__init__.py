@@ -8,7 +8,7 @@ import typer
 from evoscope import __version__
 from evoscope.base.errors import Refusal, SetupError
 from evoscope.base.processes import use_one_blas_thread
-from evoscope.cli import deliver, fit, operating, reproduce, running, serving, users
+from evoscope.cli import deliver, fit, operating, reproduce, running, serving, users, verifying
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -17,6 +17,7 @@ app.command()(serving.serve)
 app.command()(serving.worker)
 app.command()(fit.fit)
 app.command()(running.run)
+app.command()(verifying.verify)
 app.command()(deliver.deliver)
 app.command()(operating.backup)
 app.command()(operating.restore)

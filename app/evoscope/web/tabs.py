@@ -9,6 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
 from evoscope.experiments.views import experiment_view, run_view
+from evoscope.runs import results
+from evoscope.runs.profile import profile_of
 from evoscope.storage.models import Experiment, Job, Run, TrackedRun
 from evoscope.web.rendering import render
 
@@ -29,9 +31,19 @@ class TabBar(Generic[Subject]):
         return [(route, title) for route, (_, title, when) in ordered if when(subject)]
 
 
+def _session_of(run: Run) -> Session:
+    session = object_session(run)
+    assert session is not None
+    return session
+
+
+def _can_have_model(run: Run) -> bool:
+    return not isinstance(run, TrackedRun) or results.find_model(_session_of(run), run) is not None
+
+
 RUN_TABS = TabBar[Run]()
 RUN_TABS.add("run_page", "Overview", 10)
-RUN_TABS.add("model_page", "Model", 20)
+RUN_TABS.add("model_page", "Model", 20, _can_have_model)
 RUN_TABS.add("population_page", "Population", 30)
 RUN_TABS.add("similarity_page", "Similarity space", 40)
 RUN_TABS.add("explain_page", "Explain", 60)
@@ -45,13 +57,15 @@ EXPERIMENT_TABS.add("publish_tab", "Publish", 50, lambda experiment: experiment.
 
 def render_run(request: Request, template: str, run: Run, /, **context: Any) -> Response:
     others = select(Job.id).where(Job.experiment_id == run.experiment_id, Job.id != run.id).limit(1)
+    profile = profile_of(run.configuration)
     return render(
         request,
         template,
         run=run_view(run),
-        resumable=not isinstance(run, TrackedRun),
-        alone=not object_session(run).scalar(others),  # type: ignore[union-attr]
-        may_share=request.state.visitor.may_change(run),
+        profile=profile,
+        resumable=profile.resumable,
+        alone=not _session_of(run).scalar(others),
+        may_share=request.state.visitor.owns(run),
         experiment=run.experiment,
         tabs=RUN_TABS.of(run),
         may_change=request.state.visitor.may_change(run),
@@ -68,7 +82,7 @@ def render_experiment(
         experiment=experiment_view(session, experiment),
         spec=experiment.spec,
         resumable=bool(experiment.spec),
-        may_share=request.state.visitor.may_change(experiment),
+        may_share=request.state.visitor.owns(experiment),
         configurations=experiment.configurations,
         tabs=EXPERIMENT_TABS.of(experiment),
         may_change=request.state.visitor.may_change(experiment),

@@ -53,7 +53,7 @@ def _catalogue() -> Catalogue:
                 title=algorithm.title,
                 description=algorithm.summary,
                 settings=algorithm.model_json_schema()["properties"],
-                plugin=None,
+                plugin=origin.name if (origin := ALGORITHMS.origin(kind)) else None,
             )
             for kind, algorithm in ALGORITHMS.items()
         ],

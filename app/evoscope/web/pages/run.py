@@ -7,7 +7,6 @@ from evoscope.runs.changes import recoveries
 from evoscope.storage import series
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.tabs import render_run
-from evoscope_engine.algorithms import ALGORITHMS
 
 router = APIRouter()
 
@@ -23,5 +22,5 @@ def run_page(request: Request, run: VisibleRun, session: DbSession) -> Response:
         charts=charts_for(run),
         model=results.find_model(session, run),
         changes=recoveries(series.read(session, run.id)) if scheduled else [],
-        fields=ALGORITHMS[run.configuration.algorithm["kind"]].model_fields,
+        best=results.reported_best(session, run),
     )

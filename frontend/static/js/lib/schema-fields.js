@@ -1,10 +1,13 @@
 // Form fields made from JSON Schema, so that a setting is declared only once, on the server.
-import { all, element } from "./dom.js";
+import { all, element, one } from "./dom.js";
 import { draft } from "./drafts.js";
 import { listed, numberOrText, words } from "./forms.js";
 
 /** @typedef {Record<string, any>} Json A schema, its properties, or values for them. */
-/** @typedef {{control: any, read: () => any, own?: HTMLElement}} Input `own` holds a component's settings. */
+/**
+ * @typedef {{control: any, read: () => any, own?: HTMLElement, help?: () => string}} Input
+ * `own` holds the chosen component's settings, and `help` describes it.
+ */
 
 /** @type {(left: unknown, right: unknown) => boolean} */
 export const same = (left, right) => JSON.stringify(left) === JSON.stringify(right);
@@ -78,21 +81,20 @@ function componentInput(schema, value) {
       given.find((each) => each.name === name) ?? {},
     );
     const nodes = Object.values(fields.nodes);
-    const heading = element("p", { class: "help" }, element("strong", {}, label(name)), ": ", description);
-    const node = element("div", { class: "own", "data-field": several && name }, heading, grid(nodes));
-    return {
-      name,
-      node,
-      read: fields.read,
-      worthShowing: !several || nodes.length > 0 || components[name].plugin,
-    };
+    const heading = several && element("p", { class: "help" }, element("strong", {}, name), " ", description);
+    const node = nodes.length
+      ? element("div", { class: "own", "data-field": several && name }, heading, grid(nodes))
+      : "";
+    return { name, node, read: fields.read };
   });
   const own = element("div", { class: "full" });
   const chosen = () => [chooser.read()].flat();
-  const show = () => {
-    const shown = editors.filter(({ name, worthShowing }) => worthShowing && chosen().includes(name));
-    own.replaceChildren(...shown.map(({ node }) => node));
-  };
+  const show = () =>
+    own.replaceChildren(
+      ...editors.filter(({ name, node }) => node && chosen().includes(name)).map(({ node }) => node),
+    );
+  for (const box of all("input", chooser.control))
+    box.parentElement.title = components[box.value]?.description ?? "";
   chooser.control.addEventListener("input", show);
   show();
   const read = () => {
@@ -102,7 +104,8 @@ function componentInput(schema, value) {
     });
     return several ? choices : choices[0];
   };
-  return { control: chooser.control, read, own };
+  const help = () => !several && components[chooser.read()]?.description;
+  return { control: chooser.control, read, own, help };
 }
 
 /** @type {(schema: Json, value: any) => Input} */
@@ -159,17 +162,18 @@ export function labelled(name, title, control, help = "") {
 export function schemaFields(properties, names, values, only = {}) {
   const fields = names.map((name) => {
     const schema = properties[name];
-    const { control, read, own } = inputFor(schema, name in values ? values[name] : schema.default);
+    const { control, read, own, help } = inputFor(schema, name in values ? values[name] : schema.default);
     const field = labelled(own ? null : name, schema.title, control, schema.description);
     const node = own ? element("div", { class: "component", "data-field": name }, field, own) : field;
     const usual = own ? inputFor(schema, schema.default).read() : schema.default;
-    return { name, node, field, read, changed: () => !same(read(), usual) };
+    return { name, node, field, help, read, changed: () => !same(read(), usual) };
   });
   const changes = () =>
     Object.fromEntries(fields.filter(({ changed }) => changed()).map(({ name, read }) => [name, read()]));
   const applies = (/** @type {string} */ name) => only[name]?.(changes()) ?? true;
   const update = () => {
-    for (const { name, node, field, changed } of fields) {
+    for (const { name, node, field, help, changed } of fields) {
+      if (help) one("small", field).textContent = help() || properties[name].description;
       field.classList.toggle("changed", changed() && "default" in properties[name]);
       node.hidden = !applies(name) || field.matches(":has(.choices:empty)");
     }

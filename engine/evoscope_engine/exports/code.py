@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.text import ATOM, Piece, infix
 from evoscope_engine.formulas.tree import Tree, fold, rebuilt, unfolded
+from evoscope_engine.model import Model
 from evoscope_engine.primitives.functions import FUNCTIONS, function_named
 
 
@@ -85,6 +86,12 @@ def literal(value: float, infinity: str, nan: str, finite: Callable[[float], str
     if math.isfinite(value):
         return finite(value)
     return nan if math.isnan(value) else "-" * (value < 0) + infinity
+
+
+def numeric_inputs(model: Model) -> list[str]:
+    """With the model's constants, these are its tree's variables."""
+    categories = model.categories
+    return [name for name in model.inputs if name not in categories]
 
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:

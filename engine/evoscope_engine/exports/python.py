@@ -3,7 +3,7 @@
 Users' names appear only inside string literals, never in identifiers, comments or docstrings.
 """
 
-from evoscope_engine.exports.code import Language, identifiers, literal, spellings, translate
+from evoscope_engine.exports.code import Language, identifiers, literal, numeric_inputs, spellings, translate
 from evoscope_engine.formulas.tree import built_in_functions
 from evoscope_engine.model import Model
 
@@ -16,7 +16,7 @@ import numpy as np
 
 TARGET = {target!r}
 # Each input's lowest and highest training value. Outside these the model extrapolates.
-RANGES = {ranges!r}
+RANGES = {ranges!r}{constants}
 
 
 @np.errstate(all="ignore")
@@ -53,7 +53,7 @@ import numpy as np
 import sympy as sp{protected}
 
 TARGET = {target!r}
-INPUTS = {inputs!r}
+INPUTS = {inputs!r}{constants}
 
 
 def formula({parameters}):
@@ -71,37 +71,74 @@ def predict(columns):
     # A column's own name might hide a function in the code that lambdify writes.
     plain = sp.symbols(f"v:{{len(INPUTS)}}")
     values = sp.lambdify(plain, formula(*plain), "numpy", docstring_limit=0)(
-        *(np.asarray(columns[name], dtype=float) for name in INPUTS)
+        *({read} for name in INPUTS)
     )
     return values + np.zeros({rows})
 '''
 _ANY_COLUMN_ROWS = "next((np.size(columns[name]) for name in columns), 1)"
+_NUMBERS = "np.asarray(columns[{}], dtype=float)"
+
+# The same rules as in `formulas.categories`.
+_CONSTANTS = '''
+# Constants that depend on a column of text: that column, and the constant's value for each of its levels.
+CONSTANTS = {!r}
+
+
+def level_of(cell):
+    if isinstance(cell, (bool, np.bool_)):
+        return str(cell).upper()
+    if isinstance(cell, (float, np.floating)):
+        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None or str(cell) == "<NA>" else " ".join(str(cell).split())
+
+
+def constant(columns, name):
+    """Return a constant's value in each row; NaN where the text is missing."""
+    column, values = CONSTANTS[name]
+    levels = [level_of(cell) for cell in np.atleast_1d(np.asarray(columns[column], dtype=object))]
+    known = {{"": np.nan, **values}}
+    for level in sorted(set(levels) - set(known)):
+        alike = [value for other, value in values.items() if other.casefold() == level.casefold()]
+        if len(alike) != 1:
+            raise ValueError(f"No constants for {{level!r}} in {{column!r}}, only for {{list(values)}}.")
+        known[level] = alike[0]
+    return np.array([known[level] for level in levels], dtype=float)'''
 
 
 def numpy_source(model: Model) -> str:
-    names = identifiers(model.inputs)
+    names = identifiers([*numeric_inputs(model), *model.constants])
     steps, result = translate(model.tree, _NUMPY, names)
+    readers = {name: "constant(columns, {})" if name in model.constants else _NUMBERS for name in names}
     lines = [
-        *(f"{code} = np.asarray(columns[{name!r}], dtype=float)" for name, code in names.items()),
+        *(f"{code} = {readers[name].format(repr(name))}" for name, code in names.items()),
         *(f"{step} = {code}" for step, code in steps.items()),
         f"return {result}" if names else f"return np.full({_ANY_COLUMN_ROWS}, {result})",
     ]
-    return _NUMPY_MODULE.format(target=model.target, ranges=model.ranges, body=_indented(lines, 4))
+    return _NUMPY_MODULE.format(
+        target=model.target, ranges=model.ranges, constants=_constants(model), body=_indented(lines, 4)
+    )
 
 
 def sympy_source(model: Model) -> str:
-    names = identifiers(model.inputs)
+    names = identifiers([*numeric_inputs(model), *model.constants])
     steps, result = translate(model.tree, _SYMPY, names)
+    protected = built_in_functions(model.tree) & {"protected_div", "protected_log"}
     return _SYMPY_MODULE.format(
         target=model.target,
-        protected=_SYMPY_PROTECTED
-        if built_in_functions(model.tree) & {"protected_div", "protected_log"}
-        else "",
-        inputs=list(model.inputs),
+        protected=_SYMPY_PROTECTED if protected else "",
+        inputs=list(names),
+        constants=_constants(model),
         parameters=", ".join(names.values()),
         body=_indented([*(f"{step} = {code}" for step, code in steps.items()), f"return {result}"], 8),
-        rows="np.shape(columns[INPUTS[0]])" if names else _ANY_COLUMN_ROWS,
+        read="constant(columns, name) if name in CONSTANTS else " * bool(model.constants)
+        + _NUMBERS.format("name"),
+        rows=f"np.shape(columns[{model.inputs[0]!r}])" if names else _ANY_COLUMN_ROWS,
     )
+
+
+def _constants(model: Model) -> str:
+    tables = {name: (constant.column, constant.values) for name, constant in model.constants.items()}
+    return _CONSTANTS.format(tables) if tables else ""
 
 
 def _indented(lines: list[str], spaces: int) -> str:

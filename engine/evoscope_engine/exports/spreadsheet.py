@@ -3,11 +3,11 @@
 import io
 from typing import Any
 
-from evoscope_engine.exports.code import Language, literal, spellings, translate
+from evoscope_engine.exports.code import Language, literal, numeric_inputs, spellings, translate
 from evoscope_engine.exports.infinities import WITH_INFINITIES, nonzero, ordinary_number
 from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.text import visible
-from evoscope_engine.formulas.tree import Tree, built_in_functions, subtrees
+from evoscope_engine.formulas.tree import Tree, built_in_functions, subtrees, tree_inputs
 from evoscope_engine.model import Model
 from evoscope_engine.primitives.functions import function_named
 
@@ -24,39 +24,90 @@ _ROW = "_"
 def workbook(model: Model) -> bytes:
     """Write inputs, the prediction and any intermediate steps as columns, with three example rows."""
     from openpyxl import Workbook
-    from openpyxl.styles import Font
 
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title = "Model"
-    result, *steps = _formulas(model)
-    headings = [*model.inputs, f"{model.target} (predicted)", *(f"step {n + 1}" for n in range(len(steps)))]
-    for column, heading in enumerate(headings, start=1):
-        cell = sheet.cell(1, column, visible(heading))
-        # Otherwise a name that starts with = would be stored as a formula.
-        cell.data_type, cell.quotePrefix, cell.font = "s", True, Font(bold=True)
-        sheet.column_dimensions[cell.column_letter].width = min(max(len(heading) + 3, 14), 50)
-    ranges = [model.ranges.get(name, (0.0, 1.0)) for name in model.inputs]
+    numeric, categories = numeric_inputs(model), model.categories
+    formulas = _formulas(model, _lookups(model, book))
+    steps = [f"step {number}" for number in range(1, len(formulas) - len(model.constants))]
+    _write_headings(
+        sheet, 1, [*numeric, *categories, f"{model.target} (predicted)", *model.constants, *steps]
+    )
+    ranges = [model.ranges.get(name, (0.0, 1.0)) for name in numeric]
     for row, share in enumerate((0.0, 0.5, 1.0), start=2):
         examples: list[Any] = [(1 - share) * low + share * high for low, high in ranges]
-        sheet.append(examples + ["=" + formula.replace(_ROW, str(row)) for formula in (result, *steps)])
+        sheet.append(
+            examples + [""] * len(categories) + ["=" + each.replace(_ROW, str(row)) for each in formulas]
+        )
+        for column, levels in enumerate(categories.values(), start=len(numeric) + 1):
+            _write_text(sheet.cell(row, column), levels[(row - 2) % len(levels)])
     sheet.freeze_panes = "A2"
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
 
 
-def _formulas(model: Model) -> list[str]:
-    """Return the prediction's formula and then each step's."""
+def _write_text(cell: Any, text: str) -> None:
+    cell.value = visible(text)
+    # Otherwise a text that starts with = would be stored as a formula.
+    cell.data_type, cell.quotePrefix = "s", True
+
+
+def _write_headings(sheet: Any, row: int, headings: list[str]) -> None:
+    from openpyxl.styles import Font
+
+    for column, heading in enumerate(headings, start=1):
+        cell = sheet.cell(row, column)
+        _write_text(cell, heading)
+        cell.font = Font(bold=True)
+        sheet.column_dimensions[cell.column_letter].width = min(max(len(heading) + 3, 14), 50)
+
+
+def _letter(column: int) -> str:
     from openpyxl.utils import get_column_letter
 
+    return str(get_column_letter(column))
+
+
+def _lookups(model: Model, book: Any) -> list[str]:
+    """Put a table for each category on a second sheet, and return the formula that finds each constant."""
+    lookups: dict[str, str] = {}
+    sheet, top = book.create_sheet("Constants") if model.constants else None, 1
+    for place, (column, levels) in enumerate(model.categories.items(), len(numeric_inputs(model)) + 1):
+        assert sheet is not None
+        own = [name for name, constant in model.constants.items() if constant.column == column]
+        _write_headings(sheet, top, [column, *own])
+        for row, level in enumerate(levels, start=top + 1):
+            sheet.append(["", *(model.constants[name].values[level] for name in own)])
+            _write_text(sheet.cell(row, 1), level)
+        names, *tables = (
+            f"Constants!${letter}${top + 1}:${letter}${top + len(levels)}"
+            for letter in map(_letter, range(1, len(own) + 2))
+        )
+        typed = f"{_letter(place)}{_ROW}"
+        text = f'IF(ISLOGICAL({typed}),IF({typed},"TRUE","FALSE"),TRIM({typed}))'
+        # Not MATCH, to which * and ? in a level are wildcards.
+        case_counts = len({level.upper() for level in levels}) < len(levels)
+        found = f"EXACT({names},{text})" if case_counts else f"EXACT(UPPER({names}),UPPER({text}))"
+        for name, values in zip(own, tables, strict=True):
+            lookups[name] = f"IF(SUMPRODUCT(1*{found})=1,SUMPRODUCT({found}*{values}),NA())"
+        top += len(levels) + 2
+    return [lookups[name] for name in model.constants]
+
+
+def _formulas(model: Model, lookups: list[str]) -> list[str]:
+    """Return the prediction's formula, then each constant's, then each step's."""
+
     def cell(column: int) -> str:
-        return f"{get_column_letter(column)}{_ROW}"
+        return f"{_letter(column)}{_ROW}"
 
     def step_cell(number: int) -> str:
-        return cell(len(model.inputs) + 1 + number)
+        return cell(len(model.inputs) + 1 + len(lookups) + number)
 
-    cells = {name: cell(column) for column, name in enumerate(model.inputs, start=1)}
+    numeric = numeric_inputs(model)
+    cells = {name: cell(column) for column, name in enumerate(numeric, start=1)}
+    cells |= {name: cell(column) for column, name in enumerate(model.constants, start=len(model.inputs) + 2)}
     if _passes_through_infinity(model):
         guarded = {name: nonzero(reference) for name, reference in cells.items()}
         steps, last = translate(model.tree, WITH_INFINITIES, guarded, step_cell)
@@ -64,10 +115,10 @@ def _formulas(model: Model) -> list[str]:
         result = ordinary_number(step_cell(len(steps)))
     else:
         steps, result = translate(model.tree, _PLAIN, cells, step_cell)
-    if cells:
+    if numeric:
         # An empty cell would count as zero and give a plausible, wrong prediction.
-        result = f"IF(COUNT({cell(1)}:{cell(len(cells))})<{len(cells)},NA(),{result})"
-    return [result, *steps.values()]
+        result = f"IF(COUNT({cell(1)}:{cell(len(numeric))})<{len(numeric)},NA(),{result})"
+    return [result, *lookups, *steps.values()]
 
 
 def _passes_through_infinity(model: Model) -> bool:
@@ -77,7 +128,8 @@ def _passes_through_infinity(model: Model) -> bool:
         built_in_functions(operand) & {"div", "inv", "log", "exp", "sqrt", "pow"} for operand in operands
     ):
         return False
-    return not set(model.inputs) <= set(model.ranges) or bool(find_hazards(model.tree, model.ranges))
+    ranges = model.variable_ranges
+    return not set(tree_inputs(model.tree)) <= set(ranges) or bool(find_hazards(model.tree, ranges))
 
 
 def _tamed_operands(node: Tree) -> list[Tree]:

@@ -196,23 +196,25 @@ def _region(boxes: _Boxes, ranges: Ranges) -> str:
 
 def _spans(lows: Values, highs: Values, least: float, most: float) -> str:
     """Put in words which parts of an input's range some intervals cover; nothing if it is all of it."""
-    width = most - least
+    # Halves first, since the range's width itself may overflow.
+    slight = (most / 2 - least / 2) / 50
     order = np.argsort(lows)
     lows, highs = lows[order], np.maximum.accumulate(highs[order])
-    gaps = np.flatnonzero(lows[1:] - highs[:-1] > width / 100)
+    gaps = np.flatnonzero(lows[1:] - highs[:-1] > slight)
     if gaps.size > 2:
         gaps = gaps[:0]
     starts, ends = lows[[0, *(gaps + 1)]], highs[[*gaps, -1]]
     if starts[0] == least and ends[0] == most:
         return ""
-    decimals = 2 - math.floor(math.log10(width / 2)) if math.isfinite(width) else 0
+    decimals = 2 - math.floor(math.log10(50 * slight or most - least))
 
     def text(value: float) -> str:
-        return f"{round(float(value), decimals) + 0.0:.15g}"
+        # Rounding the very largest numbers up would overflow.
+        return f"{round(float(value), decimals) + 0.0:.15g}" if abs(value) < 1e308 else f"{value:.4g}"
 
     return " or ".join(
         f"near {text(start / 2 + end / 2)}"
-        if end - start < width / 100
+        if end - start < slight
         else f"between {text(start)} and {text(end)}"
         for start, end in zip(starts, ends, strict=True)
     )

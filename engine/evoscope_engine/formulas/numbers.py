@@ -13,6 +13,7 @@ from evoscope_engine.formulas.tree import (
     variable_parts,
     with_numbers,
 )
+from evoscope_engine.primitives.functions import Values
 
 FULL_DIGITS = 17
 _SAMPLE_POINTS = 64
@@ -38,14 +39,19 @@ def rounded(tree: Tree, digits: int, ranges: Ranges | None = None) -> Tree:
 
 def _significant(value: float, digits: int) -> float:
     short = float(f"{value:.{min(digits, FULL_DIGITS)}g}")
-    return short if math.isfinite(short) else value
+    return short if math.isfinite(short) and abs(value) != math.pi else value
+
+
+def _between(low: float, high: float, shares: Values) -> Values:
+    # The range's width itself may overflow.
+    return (1 - shares) * low + shares * high
 
 
 def _rounded_by_effect(tree: Tree, digits: int, ranges: Ranges) -> Tree | None:
     if not set(tree_inputs(tree)) <= set(ranges):
         return None
     random = np.random.default_rng(0)
-    points = {name: random.uniform(*ranges[name], _SAMPLE_POINTS) for name in tree_inputs(tree)}
+    points = {name: _between(*ranges[name], random.random(_SAMPLE_POINTS)) for name in tree_inputs(tree)}
     exact = evaluate_tree(tree, points)
     defined = np.isfinite(exact)
     if defined.sum() < _SAMPLE_POINTS / 4:

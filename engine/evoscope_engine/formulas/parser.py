@@ -16,14 +16,16 @@ from evoscope_engine.primitives.functions import FUNCTIONS
 MAX_LENGTH = 50_000
 FREE_CONSTANT = re.compile(r"c[0-9]+")
 
+_RAISED = re.compile("⁻?[⁰¹²³⁴-⁹]+")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    r"|(?P<sign>\*\*|[-+*/^(),−×·÷])"
+    r"|(?P<sign>\*\*|[-+*/^(),−×·⋅÷√])"
+    rf"|(?P<raised>{_RAISED.pattern})"
     rf"|(?P<name>{BARE_NAME.pattern})"
     r"""|(?P<quoted>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|`(?:[^`]|``)*+`|“[^”]*+”)"""
     r"|(?P<space>\s+)"
 )
-_SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/"}
+_SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/"}
 _ALIASES = SHOWN_CALLS | {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _CONSTANTS = {"pi": math.pi, "π": math.pi}
 # Sign -> function, how tightly it binds, and how tightly its right operand must bind.
@@ -53,10 +55,18 @@ class _Token:
     position: int
 
 
-def parse_formula(text: str, inputs: Collection[str], *, free_constants: bool = False) -> Tree:
-    """Read a formula over `inputs`. With `free_constants`, other names like c1 pass as variables too."""
+def parse_formula(
+    text: str, inputs: Collection[str], *, free_constants: bool = False, target: str | None = None
+) -> Tree:
+    """Read a formula over `inputs`, which may start with `target` and an equals sign.
+
+    With `free_constants`, other names like c1 pass as variables too.
+    """
     if len(text) > MAX_LENGTH:
         raise _error(f"The formula passes the limit of {MAX_LENGTH:,} characters", MAX_LENGTH)
+    if target and (left := re.match(rf"\s*[\"'`“]?{re.escape(target)}[\"'`”]?\s*[=≈]", text)):
+        # Spaces keep the positions that errors name.
+        text = " " * left.end() + text[left.end() :]
     if not text.strip():
         raise FormulaError("The formula is empty.")
     inputs = dict.fromkeys(inputs)
@@ -82,10 +92,12 @@ def is_spelling(word: str) -> bool:
 
 def _unquoted_names(text: str, inputs: Collection[str]) -> re.Pattern[str] | None:
     """Match the columns' names that were typed without quotes, unless one also reads as a formula."""
-    typed = [name for name in inputs if name.strip() and name in text and not _is_formula(name, inputs)]
-    # The longest name wins, and none ends in the middle of a word.
+    squeezed = "".join(text.split())
+    typed = [name for name in inputs if name.strip() and "".join(name.split()) in squeezed]
+    typed = sorted((name for name in typed if not _is_formula(name, inputs)), key=len, reverse=True)
+    # The longest name wins, its spaces may differ, and none ends in the middle of a word.
     choices = [
-        re.escape(name) + r"(?!\w)" * name[-1].isalnum() for name in sorted(typed, key=len, reverse=True)
+        r"\s*".join(map(re.escape, name.split())) + r"(?![^\W⁰¹²³⁴-⁹])" * name[-1].isalnum() for name in typed
     ]
     return re.compile("|".join(choices)) if choices else None
 
@@ -102,7 +114,7 @@ def _error(problem: str, position: int, advice: str = "") -> FormulaError:
     return FormulaError(f"{problem} at position {position + 1}. {advice}".strip(), position=position)
 
 
-def _tokens(text: str, unquoted: re.Pattern[str] | None) -> Iterator[_Token]:
+def _tokens(text: str, inputs: Collection[str], unquoted: re.Pattern[str] | None) -> Iterator[_Token]:
     position = 0
     while position < len(text):
         if unquoted and (column := unquoted.match(text, position)):
@@ -117,13 +129,19 @@ def _tokens(text: str, unquoted: re.Pattern[str] | None) -> Iterator[_Token]:
             yield _Token("stray", text[position], position)
             raise _error(f"Unexpected {text[position]!r}", position, advice)
         word = found.group()
-        if found.lastgroup == "sign":
+        if found.lastgroup == "name" and word not in inputs:
+            # To a regular expression, x² is one word.
+            word = _RAISED.split(word)[0]
+        if found.lastgroup == "raised":
+            yield _Token("^", word, position)
+            yield _Token("number", unicodedata.normalize("NFKC", word).replace("−", "-"), position)
+        elif found.lastgroup == "sign":
             yield _Token(_SPELLINGS.get(word, word), word, position)
         elif found.lastgroup == "quoted":
             yield _Token("quoted", word[1:-1].replace(word[0] * 2, word[0]), position)
         elif found.lastgroup != "space":
             yield _Token(str(found.lastgroup), word, position)
-        position = found.end()
+        position += len(word)
     yield _Token("end", "", len(text))
 
 
@@ -135,7 +153,7 @@ def _suggestion(word: str, known: Collection[str]) -> str | None:
 
 def _look(name: str) -> str:
     """Return what names that look alike on a page have in common, such as x₁ and x1, or µ and μ."""
-    return " ".join(unicodedata.normalize("NFKC", visible(" ".join(name.split()))).split())
+    return unicodedata.normalize("NFKC", visible("".join(name.split())))
 
 
 def _negated(tree: Tree) -> Tree:
@@ -171,7 +189,7 @@ class _Parser:
         self.inputs = inputs
         self.advising = advising
         self.free_constants = free_constants
-        self.tokens = _tokens(text, unquoted)
+        self.tokens = _tokens(text, inputs, unquoted)
         self.next = next(self.tokens)
 
     def whole(self) -> Tree:
@@ -206,6 +224,8 @@ class _Parser:
             case "-" | "+":
                 inner = self.expression(_NEGATED_BINDING, level + 1)
                 return _negated(inner) if token.kind == "-" else inner
+            case "√":
+                return ["sqrt", self.expression(_NEGATED_BINDING, level + 1)]
             case "(":
                 inner = self.expression(0, level + 1)
                 self.close(")", token)

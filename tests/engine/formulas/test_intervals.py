@@ -111,3 +111,14 @@ def test_extreme_numbers_are_handled(tree):
     corners = {"a": [-1e300, 0, 1e300], "t": [0, 1e-300, 1e-300]}
 
     assert find_hazards(tree, ranges) or np.isfinite(evaluate_tree(tree, corners)).all()
+
+
+@pytest.mark.parametrize(
+    "span", [(-1.797e308, 1.7976931348623157e308), (1e308, 1.797e308), (-1e-160, 3e-160), (0.0, 5e-324)]
+)
+def test_extreme_ranges_are_described(span):
+    random = np.random.default_rng(0)
+    ranges = {"a": span, "b": (0.0, span[1])}
+    messages = [hazard.message for _ in range(25) for hazard in find_hazards(random_tree(random, 3), ranges)]
+
+    assert messages and not any("inf" in message or "nan" in message for message in messages)

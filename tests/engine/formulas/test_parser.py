@@ -138,3 +138,27 @@ def test_fuzzed_text_gives_a_valid_tree_or_a_located_error():
             assert 0 <= error.position <= len(text)
 
     assert accepted > 200
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("2*T (°C) + yield_%", '2*"T (°C)" + "yield_%"'),
+        ("T(°C)/flow  rate²", '"T (°C)"/"flow rate"^2'),
+        ("2·“T (°C)” − x₁", '2*"T (°C)" - x1'),
+        ("x² + x2 + (x + 1)⁻¹ + m²", 'x^2 + x2 + (x + 1)^-1 + "m²"'),
+        ("x-x1 + T (°C)", 'x - x1 + "T (°C)"'),
+        ("√x*√(x + 1)", "sqrt(x)*sqrt(x + 1)"),
+        ("plog(x) + pdiv(x, 2) + arctan(x)", "protected_log(x) + protected_div(x, 2) + atan(x)"),
+        ("k (1/s) = 2*x", "2*x"),
+    ],
+)
+def test_a_formula_can_be_typed_as_pages_show_it(typed, meant):
+    names = ["x", "x1", "x2", "x-x1", "m²", "T (°C)", "flow rate", "yield_%"]
+
+    assert parse_formula(typed, names, target="k (1/s)") == parse_formula(meant, names)
+
+
+def test_pi_is_written_by_name_unless_a_column_has_that_name():
+    assert formula_text(["div", {"x": np.pi}, -np.pi]) == "pi*x/(-pi)"
+    assert formula_text({"pi": np.pi}) == '3.141592653589793*"pi"'

@@ -99,7 +99,7 @@ def test_the_optimiser_recovers_numbers_inside_it(name):
 
     def tree(off):
         first, second = (
-            ["add", {"a": 0.7 + off}, ["square", {"b": 0.4 - off}]],
+            ["add", {"a": 0.7 + off}, ["mul", B, ["sin", {"b": 0.4 - off}]]],
             ["tanh", ["add", B, 0.25 + off]],
         )
         return applied(name, first, second)

@@ -17,7 +17,7 @@ from evoscope_engine.kernels.pedigree import (
     extend,
     judge,
 )
-from evoscope_engine.operators.brood import RESCORED, Brood, Operators
+from evoscope_engine.operators.brood import Brood, Operators
 
 NO_PEDIGREE: Ints = np.empty((0, PEDIGREE_COLUMNS), np.int64)
 _NOBODY: Ints = np.empty(0, np.int64)
@@ -39,6 +39,7 @@ class Litter(NamedTuple):
 class Census(NamedTuple):
     pedigree: Ints
     founders: Ints  # the id of each member's founder
+    living: Ints
     series: dict[str, float]
 
 
@@ -64,7 +65,7 @@ class Nursery:
                 brood.parents, source.ids, source.quality, brood.operators, scored.quality, spread
             )
             ids[:survivors] = parents[:survivors, 0]
-            if brood.names == ((RESCORED,),):
+            if not brood.bred:
                 parents[:, 1], verdicts = NOT_BRED, _NOBODY
         made = (scored, survivors, brood) if self.tracing else (None, 0, None)
         names = brood.names if brood else ()
@@ -97,7 +98,7 @@ class Nursery:
             "distinct_parents": float(distinct) if children else math.nan,
             "top_parent_share": most / children if children else math.nan,
         }
-        return Census(pedigree, origins, series | self._success(operators))
+        return Census(pedigree, origins, living, series | self._success(operators))
 
     def _success(self, operators: Sequence[str]) -> dict[str, float]:
         """A child counts for the last of its operators."""

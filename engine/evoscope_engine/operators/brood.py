@@ -30,6 +30,10 @@ class Brood:
     # The children that the cuts describe, if Python mutations changed some afterwards.
     before: Forest | None = None
 
+    @property
+    def bred(self) -> bool:
+        return self.names != ((RESCORED,),)
+
     @classmethod
     def rescored(cls, forest: Forest, source: Individuals, indices: Ints) -> "Brood":
         """Describe old trees that are scored afresh, perhaps with other numbers."""

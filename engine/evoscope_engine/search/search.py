@@ -4,11 +4,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import Literal, overload
 
 import numpy as np
 
 from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.context import Converged, never
+from evoscope_engine.ancestry.story import Ancestry, alife_table, ancestry_of
+from evoscope_engine.ancestry.tracer import Tracer
+from evoscope_engine.search.replay import replay, start_of, winner_of
 from evoscope_engine.components import blame
 from evoscope_engine.errors import InputError, Interrupted
 from evoscope_engine.formulas.scores import r_squared
@@ -25,6 +29,8 @@ from evoscope_engine.state import Checkpoint
 
 # How far past `max_seconds` a run may go, measuring included, to finish the generation under way.
 GRACE_SECONDS = 0.5
+# A search stops tracing as it goes when it has this many births to keep, so that its memory has a bound.
+MAX_TRACED = 100_000
 
 
 def evolve(
@@ -44,17 +50,18 @@ def check_fork(old: BaseAlgorithm, new: BaseAlgorithm) -> None:
 class Search:
     """One run. A seed gives the same run, however it is measured or interrupted.
 
-    Iterating over it steps to the end.
+    Iterating over it steps to the end. With `trace` it follows its ancestry as it goes, which spares
+    `ancestry` a replay.
     """
 
-    def __init__(self, problem: Problem, algorithm: BaseAlgorithm, seed: int = 0) -> None:
+    def __init__(self, problem: Problem, algorithm: BaseAlgorithm, seed: int = 0, trace: bool = False) -> None:
         if seed < 0:
             raise InputError("A seed cannot be negative.", "seed")
         algorithm.check_problem(problem)
         self.problem = problem
         self.algorithm = algorithm
         self.stop_reason: str | None = None
-        self._stepper = Stepper(problem, algorithm)
+        self._stepper = Stepper(problem, algorithm, Tracer() if trace else None)
         self._context = self._stepper.context
         self._at = beginning(algorithm.kind, algorithm.quality_kind, int(seed))
         self._stepper.return_to(self._at)
@@ -151,6 +158,9 @@ class Search:
             return None
         finally:
             self._context.interrupted = never
+        self._stepper.trace(following, census)
+        if self._stepper.tracer is not None and self._stepper.tracer.size > MAX_TRACED:
+            self._stepper.tracer = None
         self._at = replace(following, measuring_seconds=at.measuring_seconds + search_clock() - made)
         self.stop_reason = self._limit_reached()
         return record
@@ -171,6 +181,27 @@ class Search:
 
     def population(self) -> Population:
         return Population.of(self._at, self.problem)
+
+    @property
+    def traced(self) -> bool:
+        """Whether `ancestry` needs no replay."""
+        return self._stepper.tracer is not None and self._at.state is not None
+
+    @overload
+    def ancestry(self, format: Literal["json"] = "json") -> Ancestry: ...
+    @overload
+    def ancestry(self, format: Literal["alife"]) -> str: ...
+    def ancestry(self, format: str = "json") -> Ancestry | str:
+        """Return where the model's tree came from or, for "alife", all its ancestors as CSV."""
+        if format not in ("json", "alife"):
+            raise InputError('The format is "json" or "alife".', "format")
+        at, tracer, start = self._at, self._stepper.tracer, start_of(self._at)
+        if tracer is None or format == "alife":
+            tracer = Tracer(everyone=format == "alife", nodes=format == "json")
+            replay(self.problem, type(self.algorithm), start, at, tracer)
+        if format == "alife":
+            return alife_table(tracer, winner_of(at))
+        return ancestry_of(tracer, winner_of(at), self.problem.inputs, errors=at.objective == "mse")
 
     def _seconds_left(self, at: Checkpoint) -> float:
         return (
@@ -260,6 +291,8 @@ def warm_up() -> None:
         if ALGORITHMS.origin(kind) is None and not algorithm.model_fields["constant_iterations"].default:
             list(Search(problem, algorithm.model_validate({"population_size": 40, "generations": 2})))
     # Only a large population is measured in float32.
-    search = Search(problem, ALGORITHMS["sgp"].model_validate({"population_size": 400}))
+    search = Search(problem, ALGORITHMS["sgp"].model_validate({"population_size": 400}), trace=True)
     search.step()
+    search.step()
+    search.ancestry()
     Search.resume(problem, search.algorithm, search.checkpoint()).population().genotypic_matrix()

@@ -7,6 +7,7 @@ import numpy as np
 from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.context import Context, Converged
 from evoscope_engine.ancestry.nursery import NO_PEDIGREE, Census
+from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.components import blame
 from evoscope_engine.individuals import NAMELESS, Individuals
 from evoscope_engine.problems.problem import Problem, TargetChange
@@ -21,7 +22,7 @@ def beginning(kind: str, objective: str, seed: int) -> Checkpoint:
 
 
 class Stepper:
-    def __init__(self, problem: Problem, algorithm: BaseAlgorithm) -> None:
+    def __init__(self, problem: Problem, algorithm: BaseAlgorithm, tracer: Tracer | None = None) -> None:
         self.problem = problem
         self.algorithm = algorithm
         self.changes = {change.generation: change for change in problem.changes}
@@ -30,6 +31,7 @@ class Stepper:
         with blame(ALGORITHMS, algorithm.kind):
             self.context = Context(algorithm, problem, algorithm.evaluator(problem), np.random.default_rng(0))
             self._operators = algorithm.operators()
+        self.tracer = tracer
         self._steering = algorithm.model_dump(mode="json", exclude=_NOT_STEERING, exclude_defaults=True)
 
     def return_to(self, at: Checkpoint) -> None:
@@ -44,6 +46,7 @@ class Stepper:
         """Make the generation after `at`, which the context must be at. If this raises, `return_to` it."""
         context, generation = self.context, at.generation + 1
         context.begin(generation, at.state)
+        context.nursery.tracing = self.tracer is not None
         with blame(ALGORITHMS, at.kind, Converged):
             state, waiting = self._next_state(at)
             if context.wary:
@@ -72,6 +75,11 @@ class Stepper:
             eras=eras,
         )
         return following, census
+
+    def trace(self, at: Checkpoint, census: Census | None) -> None:
+        """Tell the tracer of the generation just made, once it is certain to stand."""
+        if self.tracer is not None and census is not None:
+            self.tracer.add(at.generation, self.context.nursery.litters, census)
 
     def change_ahead(self, generation: int) -> bool:
         return any(generation < later <= self.algorithm.generations for later in self.changes)

@@ -1,0 +1,112 @@
+"""Ancestry from the parents that another engine reports. Without cuts or trees, it follows whole individuals."""
+
+import io
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoscope_engine.ancestry.nursery import NO_PEDIGREE, Census, Nursery
+from evoscope_engine.ancestry.tracer import Tracer
+from evoscope_engine.errors import InputError
+from evoscope_engine.individuals import Individuals
+from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.forest import Forest
+from evoscope_engine.kernels.variation import NO_PARENT
+from evoscope_engine.operators.brood import Brood
+
+UNNAMED = "variation"
+MAX_OPERATORS = 20
+
+
+class Descent(NamedTuple):
+    """Store `births` for each generation, and pass `state` to the next call."""
+
+    births: bytes
+    state: bytes
+    series: dict[str, float]
+
+
+def descend(
+    state: bytes | None,
+    generation: int,
+    quality: Floats,
+    parents: Sequence[Sequence[int]] | None,
+    operators: Sequence[Sequence[str]] | None,
+) -> Descent:
+    """Take a generation, whose `parents` index the one before. Without them, its ancestry starts afresh.
+
+    A higher quality is better, -inf marks an invalid tree, and all NaN means that none is known.
+    """
+    known = _unpacked(state) if state and parents is not None else None
+    previous = _bare(known["quality"], known["ids"]) if known else _bare(np.empty(0), np.empty(0, np.int64))
+    pairs = np.full((quality.size, 2), NO_PARENT)
+    for child, own in enumerate(parents if known and parents else ()):
+        if own and max(own) >= len(previous):
+            raise InputError(
+                f"Tree {child} has the parent {max(own)}, but the generation before has {len(previous)} trees.",
+                f"parents.{child}",
+            )
+        pairs[child, : len(own)] = own
+    made = [tuple(own) or (UNNAMED,) for own in operators or [()] * quality.size]
+    names = {own: code for code, own in enumerate(dict.fromkeys(made))}
+    births = {
+        "quality": quality,
+        "parents": pairs.astype(np.int32),
+        "operators": np.array([names[own] for own in made], np.int32),
+        "names": np.frombuffer(json.dumps(list(names)).encode(), np.uint8),
+    }
+    nursery = Nursery()
+    nursery.next_id = int(previous.ids.max(initial=-1)) + 1
+    population, census = _born(nursery, births, previous, known["pedigree"] if known else NO_PEDIGREE, generation)
+    following = _packed(quality=quality, ids=population.ids, pedigree=census.pedigree)
+    return Descent(_packed(**births), following, {} if parents is None else census.series)
+
+
+def traced(generations: Iterable[tuple[int, bytes]], everyone: bool) -> tuple[Tracer, int]:
+    """Return a tracer that has seen these stored births, and the id of the best tree among them."""
+    tracer, nursery, pedigree = Tracer(everyone, nodes=False), Nursery(tracing=True), NO_PEDIGREE
+    population = best = _bare(np.empty(0), np.empty(0, np.int64))
+    for generation, stored in generations:
+        nursery.litters = []
+        population, census = _born(nursery, _unpacked(stored), population, pedigree, generation)
+        leader = [np.nan_to_num(population.quality, nan=-np.inf).argmax()]
+        if not len(best) or not population.quality[leader] <= best.quality:
+            best = _bare(population.quality[leader], population.ids[leader])
+        pedigree = census.pedigree
+        tracer.add(generation, nursery.litters, census._replace(living=np.append(census.living, best.ids)))
+    return tracer, int(best.ids[0])
+
+
+def _born(
+    nursery: Nursery, births: dict[str, Any], previous: Individuals, pedigree: Ints, generation: int
+) -> tuple[Individuals, Census]:
+    quality, pairs = births["quality"], births["parents"].astype(np.int64)
+    names = tuple(map(tuple, json.loads(births["names"].tobytes())))
+    bred, ids = pairs[:, 0] >= 0, np.empty(quality.size, np.int64)
+    children, codes = _bare(quality[bred]), births["operators"][bred].astype(np.int64)
+    ids[~bred] = nursery.born(_bare(quality[~bred])).ids
+    ids[bred] = nursery.born(children, Brood(children.forest, previous, pairs[bred], codes, names)).ids
+    judged = not np.isnan(quality).any() and not np.isnan(previous.quality).any()
+    operators = list(dict.fromkeys(names[code][-1] for code in np.unique(codes).tolist())) if judged else []
+    population = _bare(quality, ids)
+    return population, nursery.census(pedigree, generation, [population], operators[:MAX_OPERATORS])
+
+
+def _bare(quality: Floats, ids: Ints | None = None) -> Individuals:
+    """Return individuals whose trees have no nodes."""
+    none = np.empty(0, np.int32)
+    forest = Forest(none, np.empty(0), none, np.zeros(quality.size + 1, np.int64))
+    traits = {"quality": quality, "spread": np.ones(quality.size)}
+    return Individuals(forest, traits if ids is None else traits | {"id": ids})
+
+
+def _packed(**arrays: Any) -> bytes:
+    stored = io.BytesIO()
+    np.savez_compressed(stored, **arrays)
+    return stored.getvalue()
+
+
+def _unpacked(stored: bytes) -> dict[str, Any]:
+    return dict(np.load(io.BytesIO(stored), allow_pickle=False))

@@ -59,7 +59,9 @@ def descend(
     }
     nursery = Nursery()
     nursery.next_id = int(previous.ids.max(initial=-1)) + 1
-    population, census = _born(nursery, births, previous, known["pedigree"] if known else NO_PEDIGREE, generation)
+    population, census = _born(
+        nursery, births, previous, known["pedigree"] if known else NO_PEDIGREE, generation
+    )
     following = _packed(quality=quality, ids=population.ids, pedigree=census.pedigree)
     return Descent(_packed(**births), following, {} if parents is None else census.series)
 

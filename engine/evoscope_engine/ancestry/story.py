@@ -99,7 +99,9 @@ def ancestry_of(tracer: Tracer, winner: int, inputs: Sequence[str], errors: bool
     """With `errors`, quality is minus an error, and steps are ranked by the factor that they took off it."""
     reader = _Reader(tracer, winner, inputs)
     lineage, line = reader.lineage, np.flatnonzero(reader.reasons & ON_LINE).tolist()
-    paths = [follow(lineage.facts, reader.starts, lineage.sources, line[-1], n) for n in reader.postfix(line[-1])]
+    paths = [
+        follow(lineage.facts, reader.starts, lineage.sources, line[-1], n) for n in reader.postfix(line[-1])
+    ]
     makers = [reader.step(int(path[-1, 0]), tree=False) for path in paths]
     alike = defaultdict(list)
     for node, path in enumerate(paths):
@@ -127,7 +129,9 @@ def alife_table(tracer: Tracer, winner: int) -> str:
     table.writerow(["id", "ancestor_list", "origin_time", "quality", "operators"])
     for facts, quality in zip(lineage.facts.tolist(), lineage.quality.tolist(), strict=True):
         parents = ",".join(map(str, dict.fromkeys(_parents(facts)))) or "none"
-        table.writerow([facts[ID], f"[{parents}]", facts[GENERATION], _finite(quality), names[facts[OPERATOR]]])
+        table.writerow(
+            [facts[ID], f"[{parents}]", facts[GENERATION], _finite(quality), names[facts[OPERATOR]]]
+        )
     return text.getvalue()
 
 
@@ -142,7 +146,9 @@ class _Reader:
     def steps(self, rows: list[int]) -> list[Step]:
         steps, lineage = [self.step(row, tree=False) for row in rows], self.lineage
         if lineage.trees is not None and NO_TREE not in (places := lineage.tree_of[rows]):
-            for step, tree in zip(steps, forest_to_json(take_trees(lineage.trees, places), self.inputs), strict=True):
+            for step, tree in zip(
+                steps, forest_to_json(take_trees(lineage.trees, places), self.inputs), strict=True
+            ):
                 step["tree"] = tree
         return steps
 

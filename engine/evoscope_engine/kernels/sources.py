@@ -79,7 +79,13 @@ def _claim_fragment(
 
 @inner
 def _align(
-    children: Forest, child: int, parents: Forest, mother: int, exact: bool, table: SmallInts, sources: Sources
+    children: Forest,
+    child: int,
+    parents: Forest,
+    mother: int,
+    exact: bool,
+    table: SmallInts,
+    sources: Sources,
 ) -> None:
     """Match the nodes that are still NEW with the first parent's, in order, for the highest total score."""
     first, end, base = children.starts[child], children.starts[child + 1], parents.starts[mother]

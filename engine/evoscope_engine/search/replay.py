@@ -45,7 +45,9 @@ def replay(
             try:
                 stepper, era = Stepper(problem, kind.model_validate(settings), tracer), settings
             except ValidationError as error:
-                raise InputError("Tracing needs a plug-in that this run used, and that is not loaded.") from error
+                raise InputError(
+                    "Tracing needs a plug-in that this run used, and that is not loaded."
+                ) from error
             stepper.return_to(at)
         try:
             at, census = stepper.after(at)
@@ -67,5 +69,9 @@ def winner_of(at: Checkpoint) -> int:
 def _same(one: Checkpoint, other: Checkpoint) -> bool:
     assert one.state is not None and other.state is not None
     ours, theirs = one.state.population, other.state.population
-    arrays = [(ours.ids, theirs.ids), (ours.quality, theirs.quality), (ours.forest.values, theirs.forest.values)]
+    arrays = [
+        (ours.ids, theirs.ids),
+        (ours.quality, theirs.quality),
+        (ours.forest.values, theirs.forest.values),
+    ]
     return one.random == other.random and all(np.array_equal(*pair, equal_nan=True) for pair in arrays)

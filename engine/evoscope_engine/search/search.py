@@ -12,7 +12,6 @@ from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.context import Converged, never
 from evoscope_engine.ancestry.story import Ancestry, alife_table, ancestry_of
 from evoscope_engine.ancestry.tracer import Tracer
-from evoscope_engine.search.replay import replay, start_of, winner_of
 from evoscope_engine.components import blame
 from evoscope_engine.errors import InputError, Interrupted
 from evoscope_engine.formulas.scores import r_squared
@@ -24,6 +23,7 @@ from evoscope_engine.measures.record import Record, measure_groups, symbol_usage
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem, Response
 from evoscope_engine.scoring.evaluation import Evaluator
+from evoscope_engine.search.replay import replay, start_of, winner_of
 from evoscope_engine.search.stepping import Stepper, beginning
 from evoscope_engine.state import Checkpoint
 
@@ -54,7 +54,9 @@ class Search:
     `ancestry` a replay.
     """
 
-    def __init__(self, problem: Problem, algorithm: BaseAlgorithm, seed: int = 0, trace: bool = False) -> None:
+    def __init__(
+        self, problem: Problem, algorithm: BaseAlgorithm, seed: int = 0, trace: bool = False
+    ) -> None:
         if seed < 0:
             raise InputError("A seed cannot be negative.", "seed")
         algorithm.check_problem(problem)

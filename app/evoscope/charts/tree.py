@@ -1,9 +1,9 @@
 """A formula's tree, drawn from left to right so that long names fit."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, figure, text
+from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, figure, text, translucent
 from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Tree
 
@@ -18,6 +18,10 @@ class _Node:
     parent: "_Node | None"
     is_leaf: bool
     row: float = 0.0
+    colour: str = PALETTE[0]
+    note: str = ""
+    ringed: bool = False
+    place: int = 0
 
 
 def _lay_out(tree: Tree) -> list[_Node]:
@@ -48,10 +52,29 @@ def _lay_out(tree: Tree) -> list[_Node]:
 def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figure:
     """`highlighted` holds the positions, in prefix order, of nodes to pick out."""
     nodes = _lay_out(tree)
+    for place, node in enumerate(nodes if highlighted is not None else ()):
+        node.colour = PALETTE[1] if place in (highlighted or ()) else NEUTRAL
+    return _drawn(nodes)
+
+
+def annotated_tree_figure(
+    tree: Tree, colours: Sequence[str], notes: Sequence[str], ringed: Collection[int]
+) -> Figure:
+    """Each node, in prefix order, has a colour and a note on hovering. A click gives its position."""
+    nodes = _lay_out(tree)
+    for place, (node, colour, note) in enumerate(zip(nodes, colours, notes, strict=True)):
+        node.colour, node.note, node.ringed, node.place = colour, note, place in ringed, place
+    drawn = _drawn(nodes)
+    for trace, signs in zip(drawn["data"][1:], (True, False), strict=True):
+        own = [node for node in nodes if (node.label in _SIGNS.values()) == signs]
+        trace |= {"customdata": [node.place for node in own], "hovertext": [text(node.note) for node in own]}
+        ring = {"color": translucent(PALETTE[5], 0.45), "width": [9 * node.ringed for node in own]}
+        trace["marker"] |= {"size": 19 if signs else 13, "line": ring}
+    return drawn
+
+
+def _drawn(nodes: list[_Node]) -> Figure:
     edges = [(node.parent, node) for node in nodes if node.parent]
-    usual = PALETTE[0] if highlighted is None else NEUTRAL
-    colours = [PALETTE[1] if place in (highlighted or ()) else usual for place in range(len(nodes))]
-    coloured = list(zip(nodes, colours, strict=True))
     traces: list[Trace] = [
         {
             "type": "scatter",
@@ -62,8 +85,8 @@ def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figur
             "hoverinfo": "skip",
             "meta": {"csv": False},
         },
-        _markers([pair for pair in coloured if pair[0].label in _SIGNS.values()], signs=True),
-        _markers([pair for pair in coloured if pair[0].label not in _SIGNS.values()], signs=False),
+        _markers([node for node in nodes if node.label in _SIGNS.values()], signs=True),
+        _markers([node for node in nodes if node.label not in _SIGNS.values()], signs=False),
     ]
     rows, depth = sum(node.is_leaf for node in nodes), max(node.depth for node in nodes)
     longest = max(len(node.label) for node in nodes if node.is_leaf)
@@ -79,9 +102,8 @@ def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figur
     )
 
 
-def _markers(coloured: list[tuple[_Node, str]], signs: bool) -> Trace:
+def _markers(nodes: list[_Node], signs: bool) -> Trace:
     """A sign is written inside its marker; a name stands beside it, in the theme's colour."""
-    nodes = [node for node, _ in coloured]
     beside = ["middle right" if node.is_leaf else "top center" for node in nodes]
     return {
         "type": "scatter",
@@ -92,7 +114,7 @@ def _markers(coloured: list[tuple[_Node, str]], signs: bool) -> Trace:
         "text": [text(node.label) for node in nodes],
         "textposition": "middle center" if signs else beside,
         "textfont": {"size": 13, "color": "#FFFFFF"} if signs else {"size": 12},
-        "marker": {"color": [colour for _, colour in coloured], "size": 18 if signs else 9},
+        "marker": {"color": [node.colour for node in nodes], "size": 18 if signs else 9},
         "cliponaxis": False,
         "hoverinfo": "text",
     }

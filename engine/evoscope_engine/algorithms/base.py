@@ -19,7 +19,7 @@ from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.measures import MEASURES, Measure, describe
-from evoscope_engine.measures.similarity import GRAM_ROWS
+from evoscope_engine.measures.correlations import working_bytes
 from evoscope_engine.model import Model
 from evoscope_engine.operators.brood import Brood
 from evoscope_engine.problems.problem import Problem
@@ -28,6 +28,9 @@ from evoscope_engine.registry import Plugin, Registry
 from evoscope_engine.scoring.evaluation import Evaluator
 from evoscope_engine.scoring.optimiser import SAMPLE_ROWS, sample_of, with_fitted_constants
 from evoscope_engine.state import State
+
+# The births that are held while a run's ancestry is traced.
+TRACING_BYTES = 80 * 2**20
 
 
 class BaseAlgorithm(Settings):
@@ -232,8 +235,7 @@ class BaseAlgorithm(Settings):
         data = 8 * rows * (3 * inputs + 12)
         # Parents, children, their graph and its program; then a kilobyte for each output that is kept.
         search = (trees + 2_000) * (160 * self.length_limit + 8_192)
-        gram = 8 * trees * min(rows, GRAM_ROWS) + 24 * min(trees, rows) ** 2
-        return data + search + (gram if self.similarity_every else 0)
+        return data + search + TRACING_BYTES + (working_bytes(trees, rows) if self.similarity_every else 0)
 
     def search_seconds(self, rows: int) -> float:
         """Estimate the CPU time to breed and score `most_individuals` trees."""

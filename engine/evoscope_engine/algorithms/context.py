@@ -58,6 +58,8 @@ class Context:
         self.interrupted: Callable[[], bool] = never
         self.evaluations = 0
         self.best: Individuals | None = None
+        # Whether the run is over, for a model that is finished with more care then.
+        self.ended = False
         self.nursery = Nursery()
         # Kernels trust their arrays, so the trees of an algorithm from elsewhere are checked first.
         self.wary = not type(settings).__module__.startswith("evoscope_engine.")

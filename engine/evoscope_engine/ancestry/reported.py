@@ -1,4 +1,4 @@
-"""Ancestry from the parents that another engine reports. Without cuts or trees, it follows whole individuals."""
+"""Ancestry from the parents that another engine reports. It follows whole individuals, not nodes."""
 
 import io
 import json
@@ -45,7 +45,7 @@ def descend(
     for child, own in enumerate(parents if known and parents else ()):
         if own and max(own) >= len(previous):
             raise InputError(
-                f"Tree {child} has the parent {max(own)}, but the generation before has {len(previous)} trees.",
+                f"Tree {child} has the parent {max(own)}, of only {len(previous)} in the generation before.",
                 f"parents.{child}",
             )
         pairs[child, : len(own)] = own

@@ -69,7 +69,7 @@ class Piece(TypedDict):
 
 
 class KeyStep(TypedDict):
-    """A child that beat both its parents and every earlier ancestor. `rise` is its share of all such gains."""
+    """A child that beat both its parents and every earlier ancestor. `rise` is its share of such gains."""
 
     child: Step
     parents: list[Step]
@@ -193,7 +193,7 @@ class _Reader:
         return Piece(nodes=nodes, maker=maker, carriers=rows.size, move_count=moved.size, moves=moves)
 
     def records(self, rows: Ints, errors: bool) -> list[tuple[int, float]]:
-        """Return the rows that raised the ancestors' best most, oldest first, with their shares of the rise."""
+        """Return the rows that raised the ancestors' best most, oldest first, with their shares."""
         facts, quality = self.lineage.facts[rows], self.lineage.quality[rows]
         with np.errstate(all="ignore"):
             merit = -np.log(np.maximum(-quality, 1e-30)) if errors else quality

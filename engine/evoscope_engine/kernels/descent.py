@@ -59,7 +59,7 @@ def mark_ancestors(
 
 @kernel
 def follow(facts: Ints, starts: Ints, sources: Sources, row: int, node: int) -> Ints:
-    """Return a node's carriers back to its maker, newest first: each one's row, and the node's place in it."""
+    """Return a node's carriers back to its maker, newest first: each one's row, and the node's place."""
     path, steps = np.empty((facts.shape[0], 2), np.int64), 0
     while row >= 0:
         path[steps, 0], path[steps, 1], steps = row, node, steps + 1

@@ -124,10 +124,17 @@ class Population:
         There is one row per tree. An invalid tree's errors are infinite.
         """
         scored, evaluator = self._scored, self._evaluator
-        scale, offset = np.array([evaluator.scaling(scored, tree) for tree in range(len(self))]).T[:, :, None]
-        chosen = slice(None) if rows is None else np.asarray(rows)
+        scales, offsets = evaluator.scalings(scored)
+        if rows is not None:
+            chosen = np.arange(evaluator.rows)[np.asarray(rows)]
+            evaluator = Evaluator(self.problem.X[chosen], self.problem.y[chosen])
+        self.pause()
+        errors = evaluator.outputs(scored.forest)
         with np.errstate(all="ignore"):
-            errors: Floats = np.abs(self.outputs()[:, chosen] * scale + offset - evaluator.y[chosen])
+            errors *= scales[:, None]
+            errors += offsets[:, None]
+            errors -= evaluator.y
+        np.abs(errors, out=errors)
         errors[np.isnan(scored.traits["spread"])] = np.inf
         return errors
 
@@ -138,7 +145,7 @@ class Population:
         return similarity.genotypic_pairs(self.individuals.forest, self.graph(numbers))
 
     def phenotypic_similarity(self) -> float:
-        return similarity.phenotypic_means(self._scored, self.graph(), self._evaluator)[0]
+        return similarity.phenotypic_means(self._scored, self.graph(), self._evaluator, pause=self.pause)[0]
 
     def phenotypic_matrix(self) -> Floats:
         return similarity.phenotypic_pairs(self._scored, self.graph(), self._evaluator)

@@ -9,6 +9,7 @@ import numpy as np
 from evoscope_engine.forests import symbol_name
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest, count_symbols
+from evoscope_engine.kernels.graph import without_numbers
 from evoscope_engine.measures.similarity import genotypic_mean, phenotypic_means
 from evoscope_engine.scoring.evaluation import Evaluator, subtree_graph
 
@@ -48,9 +49,8 @@ def measure_groups(
     if similarity:
         forest = population.forest
         graph = population.graph or subtree_graph(forest)
-        phenotypic = phenotypic_means(population, graph, evaluator, groups)
-        pause()
-        shapes = subtree_graph(forest, numbers=False)
+        phenotypic = phenotypic_means(population, graph, evaluator, groups, pause)
+        shapes = without_numbers(graph)
         for own, group, mean in zip(measures, groups, phenotypic, strict=True):
             pause()
             roots = graph.roots[group]

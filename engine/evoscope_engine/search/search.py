@@ -174,10 +174,12 @@ class Search:
 
     def model(self) -> Model | None:
         """Return the best model ever found for the current target."""
+        self._context.ended = self.stop_reason is not None
         with blame(ALGORITHMS, self.algorithm.kind):
             return None if self._at.state is None else self.algorithm.model(self._at.state, self._context)
 
     def front(self) -> list[Model]:
+        self._context.ended = self.stop_reason is not None
         with blame(ALGORITHMS, self.algorithm.kind):
             return [] if self._at.state is None else self.algorithm.front(self._at.state, self._context)
 

@@ -1,0 +1,53 @@
+"""Where a run's formula came from."""
+
+import zlib
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from evoscope.analysis.ancestry import figures, tracing
+from evoscope.base.schema import MAX_ID
+from evoscope.web.dependencies import DbSession, VisibleRun
+from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, download
+from evoscope_engine.ancestry.story import Ancestry
+
+router = APIRouter(prefix="/runs/{run_id}/ancestry", tags=["inside"])
+
+Node = Annotated[int | None, Query(ge=0, le=MAX_ID, description="A node of the winner, in prefix order.")]
+Operator = Annotated[str | None, Query(max_length=200, description="Default: the run's first.")]
+
+
+class Progress(BaseModel):
+    share: float = Field(description="1 once the ancestry is ready.")
+
+
+@router.get("", response_model=Ancestry, responses={200: {"content": {"text/csv": {}}}})
+def read_ancestry(run: VisibleRun, session: DbSession, format: tracing.Format = "json") -> Response:
+    """The winner's line of first parents, and the origin of each of its nodes.
+
+    With `format=alife`, all its ancestors as CSV. This may have to replay the run, which takes less time than
+    the run did.
+    """
+    told = tracing.told(session, run, format)
+    if format == "alife":
+        return download(told.content, f"run-{run.id}-ancestry.csv", "text/csv")
+    return Response(zlib.decompress(told.content), media_type="application/json")
+
+
+@router.get("/progress")
+def trace_ancestry(run: VisibleRun, session: DbSession) -> Progress:
+    """Replay a little more of the run, if its ancestry needs that."""
+    return Progress(share=tracing.advance(session, run))
+
+
+@router.get("/figures/{name}", responses=FIGURE_RESPONSES)
+def draw_ancestry(
+    name: figures.Name,
+    run: VisibleRun,
+    session: DbSession,
+    wanted: FigureRequest,
+    node: Node = None,
+    operator: Operator = None,
+) -> Response:
+    return wanted.answer(figures.draw(session, run, name, node, operator), f"run-{run.id}-ancestry-{name}")

@@ -5,9 +5,10 @@ import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from evoscope_engine.ancestry.lineage import NO_TREE, Lineage
 from evoscope_engine.ancestry.takeover import Shares

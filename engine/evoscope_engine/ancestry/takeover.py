@@ -1,8 +1,7 @@
 """Each founder's share of the population over time, for a Muller plot."""
 
-from typing import TypedDict
-
 import numpy as np
+from typing_extensions import TypedDict
 
 from evoscope_engine.kernels.compiler import Ints
 

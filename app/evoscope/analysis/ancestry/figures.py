@@ -9,7 +9,18 @@ from evoscope.analysis.ancestry import tracing
 from evoscope.analysis.ancestry.telling import maker_words, makers_of, operator_words, piece_of
 from evoscope.analysis.run_figures import mark_events
 from evoscope.base.errors import NotFound
-from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, colour, dash, figure, line, mark, translucent
+from evoscope.charts.plots import (
+    NEUTRAL,
+    PALETTE,
+    Figure,
+    Trace,
+    colour,
+    dash,
+    figure,
+    line,
+    mark,
+    translucent,
+)
 from evoscope.charts.tree import annotated_tree_figure
 from evoscope.storage import series
 from evoscope.storage.models import Run
@@ -121,7 +132,9 @@ def _muller(story: Ancestry) -> Figure:
 
 def _success(whole: Columns, operators: list[str]) -> Figure:
     traces = [
-        line(*_binned(whole, success_series(name)[0]), operator_words([name]), colour(place), 1.6, dash(place))
+        line(
+            *_binned(whole, success_series(name)[0]), operator_words([name]), colour(place), 1.6, dash(place)
+        )
         for place, name in enumerate(operators)
     ]
     layout = {"yaxis": _PERCENT, "showlegend": True, "hovermode": "x unified"}

@@ -62,5 +62,8 @@ def changes(step: KeyStep) -> list[tuple[str, str]]:
     tree, operators = step["child"]["tree"], step["child"]["operators"]
     if tree is None:
         return []
-    parts = {"From the second parent": step["received"], f"New, by {operator_words(operators[-1:])}": step["made"]}
+    parts = {
+        "From the second parent": step["received"],
+        f"New, by {operator_words(operators[-1:])}": step["made"],
+    }
     return [(label, ",  ".join(fragments(tree, nodes))) for label, nodes in parts.items() if nodes]

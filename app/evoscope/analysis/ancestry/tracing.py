@@ -65,7 +65,9 @@ def lack(run: Run) -> str | None:
     if "founders" in (run.latest or {}):
         return None
     if isinstance(run, TrackedRun):
-        return "Its engine reported no parents. Pass `parents`, and perhaps `operators`, with each generation."
+        return (
+            "Its engine reported no parents. Pass `parents`, and perhaps `operators`, with each generation."
+        )
     return (
         "This run was begun by release 1.0.0, which recorded neither parents nor operators. So it has no"
         " origins, key steps, operators' success or takeover. Clone it to get a run that has them."

@@ -80,7 +80,10 @@ def slowly_traced(problem, algorithm, seed=1):
                     own.quality[0],
                     not np.isnan(own.traits["spread"][0]),
                     forest_to_json(own.forest, problem.inputs)[0],
-                    [(*new, [*(old[2] if old else []), name]) for old, new in zip(nodes, actual, strict=True)],
+                    [
+                        (*new, [*(old[2] if old else []), name])
+                        for old, new in zip(nodes, actual, strict=True)
+                    ],
                 )
         records.append((record, search.population().individuals.ids.tolist()))
     return search, births, records
@@ -114,7 +117,9 @@ def test_ancestry_equals_that_of_a_tracer_that_keeps_everything(name, problem, m
     ancestry, winner = search.ancestry(), int(search._at.best.ids[0])
     nodes = in_prefix_order(births[winner].tree, births[winner].nodes)
 
-    assert [(s["id"], s["generation"], s["parents"], tuple(s["operators"]), s["tree"]) for s in ancestry["steps"]] == [
+    assert [
+        (s["id"], s["generation"], s["parents"], tuple(s["operators"]), s["tree"]) for s in ancestry["steps"]
+    ] == [
         (each, births[each].generation, births[each].parents, births[each].operators, births[each].tree)
         for each in line_of(births, winner)
     ]
@@ -133,7 +138,9 @@ def test_ancestry_equals_that_of_a_tracer_that_keeps_everything(name, problem, m
         child = births[step["child"]["id"]]
         assert step["gain"] == approx(child.quality - max(births[each].quality for each in child.parents))
         assert [parent["tree"] for parent in step["parents"]] == [births[each].tree for each in child.parents]
-        assert [] != step["passed_on"] == [n for n, node in enumerate(nodes) if step["child"]["id"] in node[2]]
+        assert (
+            [] != step["passed_on"] == [n for n, node in enumerate(nodes) if step["child"]["id"] in node[2]]
+        )
 
     ancestors, waiting = set(), [winner]
     while waiting:
@@ -180,7 +187,11 @@ def outcome(births, child):
     bar = max(births[parent].quality for parent in child.parents)
     if not child.valid:
         return "invalid"
-    return "equal" if child.quality == approx(bar, rel=1e-12, abs=0) else ["worse", "better"][int(child.quality > bar)]
+    return (
+        "equal"
+        if child.quality == approx(bar, rel=1e-12, abs=0)
+        else ["worse", "better"][int(child.quality > bar)]
+    )
 
 
 @pytest.mark.parametrize("kind", ALGORITHMS)
@@ -207,7 +218,9 @@ def test_a_fork_shares_its_parents_ancestry_up_to_the_fork():
     steps = Search.resume(PROBLEM, settings, fork.checkpoint()).ancestry()["steps"]
 
     early = [step for step in steps if step["generation"] <= 10]
-    assert [step["tree"] for step in early] == [births[each].tree for each in line_of(births, early[-1]["id"])]
+    assert [step["tree"] for step in early] == [
+        births[each].tree for each in line_of(births, early[-1]["id"])
+    ]
     assert {step["operators"][-1] for step in steps[len(early) :]} == {"subtree"}
 
 

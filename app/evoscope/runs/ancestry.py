@@ -6,6 +6,7 @@ A tracked run cannot be replayed, so it stores the parents of every generation.
 
 import json
 import zlib
+from contextlib import suppress
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
@@ -13,6 +14,7 @@ from sqlalchemy.orm import Session
 from evoscope.storage import models
 from evoscope_engine.ancestry.reported import Descent
 from evoscope_engine.ancestry.story import Ancestry
+from evoscope_engine.errors import InputError
 from evoscope_engine.search.search import Search
 
 # In place of a generation: the row that a tracked run's next report goes on from.
@@ -30,7 +32,9 @@ def unpacked(content: bytes) -> Ancestry:
 
 def story_of(search: Search) -> bytes | None:
     """The story of a search that has traced itself, ready to store."""
-    return packed(search.ancestry()) if search.traced else None
+    with suppress(InputError):
+        return packed(search.ancestry()) if search.traced else None
+    return None
 
 
 def keep_story(session: Session, run_id: int, generation: int, story: bytes | None) -> int:

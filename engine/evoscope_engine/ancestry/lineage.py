@@ -51,19 +51,19 @@ def pruned(parts: Sequence[Lineage], living: Ints, everyone: bool) -> Lineage:
 
     Trees are kept for those lines, and for gains with their parents. `everyone` keeps all ancestors.
     """
-    facts, quality, lengths, sources = (
+    facts, quality, lengths, sources, places = (
         np.concatenate([getattr(part, name) for part in parts])
-        for name in ("facts", "quality", "lengths", "sources")
+        for name in ("facts", "quality", "lengths", "sources", "tree_of")
     )
     starts = np.concatenate([[0], lengths.cumsum()])
     reasons = mark_ancestors(facts, starts, sources, living, everyone)
     kept = np.flatnonzero(reasons)
-    shown = np.flatnonzero((reasons & (ON_LINE | SHOWN) > 0) & (lengths > 0))
+    shown = np.flatnonzero((reasons & (ON_LINE | SHOWN) > 0) & (places != NO_TREE))
     forests, first = [], 0
     for part, end in zip(parts, np.cumsum(list(map(len, parts))).tolist(), strict=True):
         low, high = shown.searchsorted(first), shown.searchsorted(end)
-        if part.trees is not None and high > low:
-            forests.append(take_trees(part.trees, part.tree_of[shown[low:high] - first]))
+        if high > low and part.trees is not None:
+            forests.append(take_trees(part.trees, places[shown[low:high]]))
         first = end
     tree_of = np.full(kept.size, NO_TREE)
     tree_of[kept.searchsorted(shown)] = np.arange(shown.size)

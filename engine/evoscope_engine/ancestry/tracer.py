@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evoscope_engine.ancestry.lineage import Lineage, pruned
+from evoscope_engine.ancestry.lineage import NO_TREE, Lineage, pruned
 from evoscope_engine.ancestry.nursery import Census, Litter
 from evoscope_engine.ancestry.takeover import Takeover
+from evoscope_engine.errors import InputError
 from evoscope_engine.forests import tree_lengths
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
@@ -65,7 +66,10 @@ class Tracer:
         self._recent, self._recent_size = [], 0
 
     def lineage_of(self, winner: int) -> Lineage:
-        return pruned([*self._settled, *self._recent], np.array([winner]), self.everyone)
+        lineage = pruned([*self._settled, *self._recent], np.array([winner]), self.everyone)
+        if not len(lineage):
+            raise InputError("The algorithm did not report the birth of its best tree.")
+        return lineage
 
     def _table(self, litter: Litter, scored: Individuals) -> Lineage:
         count, brood = litter.ids.size, litter.brood
@@ -79,7 +83,10 @@ class Tracer:
             facts[:, GAINED] = litter.verdicts % OUTCOMES == BETTER
         places, forest = np.arange(span.start, span.stop), scored.forest
         if not self.nodes:
-            return Lineage(facts, scored.quality[span], 0 * places, np.empty(0, np.int16), None, places)
+            nothing = np.zeros(count, np.int64)
+            return Lineage(
+                facts, scored.quality[span], nothing, np.empty(0, np.int16), None, nothing + NO_TREE
+            )
         sources = self._sources(forest, brood)[forest.starts[span.start] : forest.starts[span.stop]]
         return Lineage(facts, scored.quality[span], tree_lengths(forest)[span], sources, forest, places)
 

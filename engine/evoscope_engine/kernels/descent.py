@@ -25,6 +25,12 @@ def _row_of(facts: Ints, wanted: int) -> int:
     return low if span and facts[low, ID] == wanted else -1
 
 
+@inner
+def _has(starts: Ints, row: int, node: int) -> bool:
+    """An algorithm may have changed a tree without reporting it, so a source is not taken on trust."""
+    return row >= 0 and node >= 0 and node < starts[row + 1] - starts[row]
+
+
 @kernel
 def mark_ancestors(
     facts: Ints, starts: Ints, sources: Sources, living: Ints, everyone: bool
@@ -44,9 +50,9 @@ def mark_ancestors(
         from_mother = from_father = False
         for node in range(starts[row], starts[row + 1] if reasons[row] & GAVE else 0):
             source = sources[node]
-            if lives[node] and source > NEW and mother >= 0:
+            if lives[node] and _has(starts, mother, source):
                 lives[starts[mother] + source], from_mother = 1, True
-            elif lives[node] and source < NEW and father >= 0:
+            elif lives[node] and _has(starts, father, -2 - source):
                 lives[starts[father] - 2 - source], from_father = 1, True
         shown = SHOWN * (facts[row, GAINED] and reasons[row] & (GAVE | ON_LINE) > 0)
         reasons[row] |= shown
@@ -61,11 +67,11 @@ def mark_ancestors(
 def follow(facts: Ints, starts: Ints, sources: Sources, row: int, node: int) -> Ints:
     """Return a node's carriers back to its maker, newest first: each one's row, and the node's place."""
     path, steps = np.empty((facts.shape[0], 2), np.int64), 0
-    while row >= 0:
+    while _has(starts, row, node):
         path[steps, 0], path[steps, 1], steps = row, node, steps + 1
         source = sources[starts[row] + node]
         if source == NEW:
             break
-        row = _row_of(facts, facts[row, MOTHER if source > NEW else FATHER])
+        row = _row_of(facts[:row], facts[row, MOTHER if source > NEW else FATHER])
         node = source if source > NEW else -2 - source
     return path[:steps].copy()

@@ -118,7 +118,7 @@ class Stepper:
     def _with_ids(self, state: State) -> State:
         """Trees whose birth was not reported count as founders."""
         population = state.population
-        if "id" in population.traits and not (self.context.wary and (population.ids == NAMELESS).any()):
+        if population.ids.min() > NAMELESS:
             return state
         ids, nameless = population.ids.copy(), np.flatnonzero(population.ids == NAMELESS)
         ids[nameless] = self.context.born(population.take(nameless)).ids

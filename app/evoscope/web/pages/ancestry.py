@@ -34,5 +34,5 @@ def ancestry_page(
         operator=operator if operator in operators else next(iter(operators), None),
         latest=run.latest,
         words=telling,
-        formula=lambda tree: formula_text(tree, digits=3),
+        formula=lambda tree: "" if tree is None else formula_text(tree, digits=3),
     )

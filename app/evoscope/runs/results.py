@@ -1,11 +1,8 @@
 """What a run has found: its model, its front and its stored populations."""
 
-from typing import Any
-
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from evoscope.base import pool
 from evoscope.base.errors import NotFound
 from evoscope.storage import blobs, snapshots
 from evoscope.storage.models import Json, Result, Run
@@ -28,14 +25,6 @@ class StoredPopulation(BaseModel):
         if self.checkpoint.startswith(SIGNATURE):
             return ReportedPopulation.from_bytes(self.checkpoint, problem)
         return Population.from_checkpoint(self.checkpoint, problem)
-
-
-class PopulationView(BaseModel):
-    generation: int
-    trees: list[Any]
-    quality: list[float | None]
-    layer: list[int] | None = None
-    age: list[float] | None = None
 
 
 def result_of(search: Search) -> Json:
@@ -70,20 +59,3 @@ def stored_population(session: Session, run: Run, generation: int | None = None)
     snapshot = snapshots.load(session, run.id, generation)
     problem = blobs.load(session, run.problem_digest)
     return StoredPopulation(generation=snapshot.generation, checkpoint=snapshot.content, problem=problem)
-
-
-def population_view(session: Session, run: Run, generation: int | None) -> PopulationView:
-    return pool.run(_describe, stored_population(session, run, generation))
-
-
-def _describe(stored: StoredPopulation) -> PopulationView:
-    population = stored.open()
-    layers = {}
-    if population.layer is not None and population.age is not None:
-        layers = {"layer": population.layer.tolist(), "age": population.age.tolist()}
-    return PopulationView.model_construct(
-        generation=stored.generation,
-        trees=population.to_json(),
-        quality=population.quality().tolist(),
-        **layers,
-    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoscope.storage.models import Json
 from evoscope.tracking.bodies import Report, parse
+from evoscope_engine.ancestry.reported import Descent, descend
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.tree import check_tree
 from evoscope_engine.kernels.compiler import Floats
@@ -23,10 +24,11 @@ MAX_EVALUATED = 30_000_000
 
 @dataclass(frozen=True)
 class Past:
-    """The last stored generation, and the run's result at that time."""
+    """The last stored generation, and the run's result and ancestry at that time."""
 
     generation: int | None
     result: Json | None
+    ancestry: bytes | None
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,15 @@ class Measurement:
     record: Record
     population: bytes
     result: Json
+    descent: Descent
     # None if no fitness was reported.
     maximise: bool | None
 
 
 def measure(body: bytes, stored_problem: bytes, algorithm: Json, past: Past) -> Measurement:
     report, problem = parse(Report, body), Problem.from_bytes(stored_problem)
-    generation = report.generation
-    if generation is None:
-        generation = 0 if past.generation is None else past.generation + 1
+    following = 0 if past.generation is None else past.generation + 1
+    generation = following if report.generation is None else report.generation
     behaviour = _behaviour(report, problem, algorithm["evaluate"])
     population = ReportedPopulation(report.trees, problem, algorithm["commutative"], behaviour, generation)
     fitness = None if report.fitness is None else np.array(report.fitness, dtype=np.float64)
@@ -50,7 +52,12 @@ def measure(body: bytes, stored_problem: bytes, algorithm: Json, past: Past) -> 
     clocks = {"generation": generation, "evaluations": report.evaluations, "cpu_seconds": report.cpu_seconds}
     measures = {name: value for name, value in clocks.items() if value is not None}
     measures |= measures_of(population, fitness, report.maximise)
-    best = _best_so_far(population, fitness, report.maximise, (past.result or {}).get("best"))
+    # After a gap, parents would index a generation that is not here.
+    parents = report.parents if generation == following else None
+    merit = _merit(behaviour, fitness, report.maximise, len(population))
+    descent = descend(past.ancestry, generation, merit, parents, report.operators)
+    measures |= descent.series
+    best = _best_so_far(population, merit, fitness, (past.result or {}).get("best"))
     if best:
         measures["best_length"] = best["length"]
         if "test_r2" in best:
@@ -59,6 +66,7 @@ def measure(body: bytes, stored_problem: bytes, algorithm: Json, past: Past) -> 
         Record(generation, measures, {}, population.labelled.usage(problem.inputs)),
         population.to_bytes(),
         {"model": None, "front": [], "best": best},
+        descent,
         None if fitness is None else report.maximise,
     )
 
@@ -90,27 +98,33 @@ def _behaviour(report: Report, problem: Problem, evaluate: bool) -> Behaviour | 
     return behaviour_of(outputs, problem.y, problem.train_rows)
 
 
+def _merit(behaviour: Behaviour | None, fitness: Floats | None, maximise: bool, trees: int) -> Floats:
+    """Quality if there are outputs, or else the engine's own fitness. Higher is better, and -inf invalid."""
+    if behaviour is not None:
+        return np.where(np.isnan(behaviour.spread), -np.inf, behaviour.quality)
+    if fitness is not None:
+        return np.where(np.isfinite(fitness), fitness if maximise else -fitness, -np.inf)
+    return np.full(trees, np.nan)
+
+
 def _best_so_far(
-    population: ReportedPopulation, fitness: Floats | None, maximise: bool, before: Json | None
+    population: ReportedPopulation, merit: Floats, fitness: Floats | None, before: Json | None
 ) -> Json | None:
-    """By quality if there are outputs, or else by the engine's own fitness."""
-    known = population.behaviour
-    if known is not None:
-        name, scores, sign = "quality", known.quality, 1
-    elif fitness is not None and np.isfinite(fitness).any() and not (before and "quality" in before):
-        name, scores, sign = "fitness", fitness, 1 if maximise else -1
-    else:
-        return before
-    place = int(np.where(np.isfinite(scores), sign * scores, -np.inf).argmax())
-    if before and name in before and sign * before[name] >= sign * scores[place]:
+    known, place = population.behaviour, int(merit.argmax())
+    # Quality and fitness do not compare, so a tree with outputs goes before any without.
+    rank = [known is not None, float(merit[place])]
+    if not math.isfinite(merit[place]) or (before and before["rank"] >= rank):
         return before
     best = {
         "generation": population.generation,
-        "place": place,
+        "rank": rank,
         "formula": population.formula(population.trees[place]),
         "length": int(population.lengths()[place]),
-        name: float(scores[place]),
     }
+    if known is not None:
+        best["quality"] = float(merit[place])
+    elif fitness is not None:
+        best["fitness"] = float(fitness[place])
     if known is not None and known.test_r2 is not None:
         best["test_r2"] = known.test_r2 if math.isfinite(known.test_r2) else None
     return best

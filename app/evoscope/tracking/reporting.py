@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from evoscope.base.errors import Conflict, Unavailable
 from evoscope.base.settings import Settings
 from evoscope.queue import control, quotas
+from evoscope.runs import ancestry
 from evoscope.runs.profile import profile_of
 from evoscope.runs.recording import record_generations
 from evoscope.storage import blobs, series
@@ -51,7 +52,9 @@ def next_due(settings: Settings, pause: ColumnElement[float] | float) -> ColumnE
 def report(session: Session, settings: Settings, run: Run, body: bytes, compute: Compute) -> Receipt:
     run = _tracked(run)
     result = session.get(Result, run.id)
-    past = Past(run.generation, result.content if result else None)
+    past = Past(
+        run.generation, result.content if result else None, ancestry.stored(session, run.id, ancestry.STATE)
+    )
     problem = blobs.load(session, run.problem_digest)
     session.commit()
     measured = compute(measure, body, problem, run.configuration.algorithm, past)
@@ -78,6 +81,7 @@ def report(session: Session, settings: Settings, run: Run, body: bytes, compute:
     run.stored_bytes += record_generations(
         session, run.id, [measured.record], snapshots, measured.population, measured.result
     )
+    run.stored_bytes += ancestry.keep_descent(session, run.id, generation, measured.descent)
     profile = profile_of(run.configuration)
     if measured.maximise is not None:
         run.configuration.profile = with_fitness(profile, measured.maximise).model_dump(mode="json")

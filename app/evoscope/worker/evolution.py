@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy.orm import Session
 
+from evoscope.runs.ancestry import keep_story, story_of
 from evoscope.runs.configurations import algorithm_of, problem_of
 from evoscope.runs.recording import record_generations
 from evoscope.runs.results import result_of
@@ -22,13 +23,14 @@ class Evolution:
         # Starting a search can take long, and must not hold the caller's transaction open.
         session.commit()
         if checkpoint is None:
-            self.search = Search(problem, algorithm, run.seed)
+            self.search = Search(problem, algorithm, run.seed, trace=True)
         else:
             self.search = Search.resume(problem, algorithm, checkpoint.content)
         self.records: list[Record] = []
         self.snapshots: dict[int, bytes] = {}
         self.result: Json = {}
         self.recovered: bool | None = None
+        self.story: bytes | None = None
         self.checkpoint = b""
 
     @property
@@ -50,7 +52,7 @@ class Evolution:
             self.checkpoint = self.snapshots.get(self.search.generation) or self.search.checkpoint()
             self.result = result_of(self.search)
         if self.done:
-            self.recovered = _recovered(self.search)
+            self.recovered, self.story = _recovered(self.search), story_of(self.search)
 
     def save(self, session: Session) -> int:
         kept = 0
@@ -65,6 +67,7 @@ class Evolution:
             if self.recovered is not None:
                 run.latest = (run.latest or {}) | {"recovered": float(self.recovered)}
             session.flush()
+            kept += keep_story(session, self.run_id, self.search.generation, self.story)
             kept += series.compact(session, self.run_id)
         return kept
 

@@ -1,5 +1,4 @@
 import io
-import re
 
 import pytest
 from openpyxl import Workbook
@@ -98,8 +97,15 @@ def test_pages_keep_a_files_text_as_text(shared_lab):
         assert "&lt;i&gt;" in page and "<i>" not in page
 
 
-def test_the_launch_form_opens_with_the_table(shared_lab):
-    dataset = shared_lab.upload(AMBIGUOUS, decimal=",")["id"]
-    page = shared_lab.pages.get("/launch", params={"dataset": dataset, "target": "load"}).text
-    shown = re.search('data-spec="(.*?)"', page)[1].replace("&#34;", "'")
-    assert shown == str({"problems": [{"dataset": dataset, "target": "load"}]})
+def test_a_code_can_be_overruled_and_a_selection_tried(shared_lab):
+    content = b"x,y,y_err\n" + b"".join(b"%d,%d,1\n" % (n, -999 if n == 3 else n * n) for n in range(12))
+    dataset = shared_lab.upload(content)
+    path = f"/datasets/{dataset['id']}"
+    tried = shared_lab.call("POST", f"{path}/selection", {"target": "y", "uncertainty": "y_err"})
+
+    assert (dataset["options"]["missing"], dataset["columns"][2]["uncertainty_of"]) == ([-999], "y")
+    assert (tried["inputs"], tried["train_rows"] + tried["test_rows"]) == (["x"], 11)
+    assert shared_lab.call("PUT", f"{path}/reading", {"missing": []})["columns"][1]["min"] == -999
+    assert 'value="none"' in shared_lab.pages.get(path).text
+    assert shared_lab.upload(content, missing=["-999", "4"])["columns"][1]["missing"] == 2
+    assert shared_lab.upload(content, missing="")["columns"][1]["missing"] == 1

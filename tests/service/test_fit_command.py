@@ -10,11 +10,15 @@ from typer.testing import CliRunner
 
 from evoscope.base.errors import SetupError
 from evoscope.cli import app
+from evoscope.tables import csv_bytes
 from evoscope_engine.errors import InputError
+from evoscope_engine.formulas.tree import tree_functions
 from evoscope_engine.model import Model
 from tests.support.servers import environment
 
 ROWS = np.random.default_rng(0).integers(1, 9, (60, 2))
+X = np.random.default_rng(1).uniform(1, 10, 40)
+NOISE = np.random.default_rng(2).normal(size=40)
 
 
 @pytest.fixture
@@ -77,3 +81,35 @@ def test_ctrl_c_keeps_the_best_formula_and_no_store_is_made(table, tmp_path):
     assert process.returncode == 0 and "Stopped early" in notes
     assert json.loads(printed)["train_r2"] > 0.5
     assert not (tmp_path / "home").exists()
+
+
+def written(tmp_path, **columns):
+    path = tmp_path / "made.csv"
+    path.write_bytes(csv_bytes(columns, zip(*map(np.ndarray.tolist, columns.values()), strict=True)))
+    return path
+
+
+def test_the_front_keeps_to_the_chosen_functions_and_length(tmp_path):
+    table = written(tmp_path, x=X, y=3 * np.cos(X) - 1)
+    options = ["--functions", "add,mul,cos", "--max-length", "9", "--front"]
+    front = [Model.from_json(each) for each in json.loads(fit(table, *options, "--json").stdout)]
+
+    assert front[-1].test_r2 == approx(1)
+    assert all(tree_functions(model.tree) <= {"add", "sub", "mul", "cos"} for model in front)
+    assert fit(table, *options, "--jobs", "2").stdout.count("cos(x)") >= 2
+    assert "--functions: " in str(fit(table, "--functions", "add,mul,cosine").exception)
+
+
+def test_doubts_are_said_in_words(tmp_path):
+    xor = written(tmp_path, a=np.array([0, 0, 1, 1]), b=np.array([0, 1, 0, 1]), y=np.array([0, 1, 1, 0]))
+    assert "Warning: There are too few rows to tell" in fit(xor).stdout
+    assert "too few rows to tell" in fit(xor, "--json").stderr
+
+
+def test_a_report_survives_an_encoding_without_its_letters(tmp_path):
+    table = written(tmp_path, χρόνος=np.sort(X), y=np.where(np.arange(40) < 30, -np.sort(X), NOISE))
+    command = ["fit", str(table), "--target", "y", "--evaluations", "500", "--split", "in_order"]
+    result = CliRunner(charset="cp1252").invoke(app, command)
+
+    assert result.exit_code == 0 and "far above the training error" in result.stdout
+    assert result.stdout.splitlines()[-1].split()[2].startswith("-")

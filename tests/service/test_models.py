@@ -154,10 +154,12 @@ def test_prediction_for_a_file(lab, run):
     summary = send(content).json()
     assert [summary[f"{kind}rows"] for kind in ("", "outside_", "missing_", "undefined_")] == [3, 1, 1, 0]
     assert summary["agreement"] == {"rows": 2, "r2": approx(1 - 1 / 338), "rmse": approx(0.5**0.5)}
-    header, *rows = csv.reader(io.StringIO(send(content, format="csv").text))
-    assert header == ["line in file", "id", "b", "a", "y", "predicted y", "remark"]
+    header, *rows = csv.reader(io.StringIO(send(content, format="csv").text), delimiter=";")
+    assert header == ["id", "b", "remark", "a", "y", "predicted y", "remark_2"]
     assert [row[-1] for row in rows] == ["", "outside the training range: b", "missing: b"]
-    assert (rows[1][:2], float(rows[1][-2]), rows[2][-2]) == (["3", "12"], approx(27), "")
+    assert (rows[0][:2], float(rows[1][-2].replace(",", ".")), rows[2][-2]) == (["11", "0,5"], approx(27), "")
+    assert send(content, format="csv", stamp=summary["stamp"]).status_code == 200
+    assert send(content, format="csv", stamp=summary["stamp"], size=1).status_code == 409
     assert "no column “b”" in send(b"a,c\n1,2\n3,4\n").text
     assert send(b"q,r\n1,2\n3,4\n5,6\n", size=1).json()["rows"] == 3
 
@@ -184,12 +186,69 @@ def test_long_headings_are_cut_only_where_they_stay_distinct(lab):
     run = fitted(lab, dict(zip(names, (A, B, SPARE), strict=True)) | {"y": Y + SPARE})
     page = page_of(lab, run)
     assert "<mi>Cement</mi>" in page and "<mi>Water</mi>" not in page and names[0] in page
+    assert lab.get(f"{run}/model", formula="c1*Cement + Water (after)")["inputs"] == [names[0], names[2]]
+
+
+def test_intervals_are_the_same_in_the_api_the_csv_and_the_model_file(lab):
+    run = fitted(lab, {"a": A, "b": B, "y": Y + 0.2 * SPARE})
+    new = {"a": [0.5, None], "b": [0.25, 0]}
+    answer = predict(lab, run, new, interval=0.9)
+    model = Model.from_json(lab.api.get(f"{run}/model/export", params={"format": "json"}).content)
+    file = {"file": ("new.csv", b"a,b\n0.5,0.25\n")}
+    text = lab.api.post(f"{run}/predict/table", files=file, params={"format": "csv", "interval": 0.9}).text
+    (row,) = csv.DictReader(io.StringIO(text))
+
+    assert (answer["low"], answer["high"]) == ([approx(1.57, abs=0.05), None], [approx(1.93, abs=0.05), None])
+    ends = [answer["low"][0], answer["high"][0]]
+    assert [end[0] for end in model.predict_interval(new, 0.9)] == ends
+    assert [float(row["low"]), float(row["high"])] == approx(ends)
+    assert lab.api.post(f"{run}/predict?interval=90", json={"columns": new}).status_code == 422
+
+
+@pytest.mark.parametrize("algorithm", [None, spec()["algorithms"][0]], ids=["fit", "sgp"])
+def test_a_category_reaches_the_page_and_the_predictions(lab, algorithm):
+    kinds, slopes = np.resize(["<oak>", "steel", "tin"], 120), np.resize([1, 5, 2], 120)
+    dataset = lab.upload(csv_bytes(["kind", "a", "y"], zip(kinds, A, slopes * (A + 2), strict=True)))
+    algorithm = algorithm or {"kind": "fit", "max_evaluations": 3000, "similarity_every": 0}
+    problem = {"dataset": dataset["id"], "target": "y"}
+    run = f"/runs/{lab.complete({'problems': [problem], 'algorithms': [algorithm]})[1][0]}"
+    typed = {"formula": "c1[kind]*(a + c2)"}
+
+    assert "kind" in lab.get(f"{run}/model")["inputs"]
+    assert "<oak>" not in lab.pages.get(f"{run}/model").text and "Constants by kind" in page_of(lab, run)
+    assert predict(lab, run, {"kind": ["Steel"], "a": [1]}, **typed)["predictions"] == approx([15])
+    assert go.Figure(lab.get(f"{run}/model/figures/effect", input="kind")).data[0].x[1] == "steel"
+    refusal = lab.api.post(f"{run}/predict", json={"columns": {"kind": ["gold"], "a": [1]}})
+    assert refusal.status_code == 422 and "“gold”" in refusal.text
+
+
+def test_doubts_and_standard_errors_are_on_the_page(lab):
+    run = fitted(lab, {"a": A, "b": B, "twice y": 2 * (Y + 0.2 * SPARE), "y": Y + 0.2 * SPARE})
+    assert "“twice y” alone all but gives “y” away" in page_of(lab, run)
+    page = page_of(lab, run, formula="c1*a + c2*exp(c3 + b)")
+    assert "no better than linear regression" in page and "not fixed by the data" in page
+
+
+@pytest.mark.parametrize("extreme", [1.797e308, 1e-160, 5e-324])
+def test_the_page_and_its_figures_hold_at_the_ends_of_the_floats(lab, extreme):
+    columns = {"a": np.where(A > 0, extreme, -extreme), "b": extreme * B, "c": A, "y": Y + 0.1 * SPARE}
+    run = fitted(lab, columns)
+    for choice in ({}, {"formula": "a + b"}, {"formula": "c1*a + c2*b + c"}, {"formula": "c/b"}):
+        page_of(lab, run, **choice)
+        for name in ("front", "predicted", "residuals", "importance"):
+            lab.get(f"{run}/model/figures/{name}", **choice)
+    lab.get(f"{run}/model/figures/effect", input="b", formula="a + b")
+    predict(lab, run, columns, interval=0.9)
+    assert lab.pages.get(f"/datasets/{lab.get(run)['problem']['dataset']}").status_code == 200
 
 
 def test_a_blank_cell_is_located_and_counted_on_the_page(lab):
     run = fitted(lab, {"a": np.where(np.arange(120) == 4, np.nan, A), "b": B, "y": Y})
     page = page_of(lab, run)
     assert "Left out 1 of 120 rows" in page and "“a” is missing on line 6." in page
+    for formula, rows in (("c1*a", 119), ("c1*b", 120)):
+        errors = lab.get(f"{run}/model/assessment", formula=formula)["errors"]
+        assert sum(part["rows"] for part in errors) == rows
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e25])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evoscope.tables import TableSelection, prediction_columns, read_table, table_problem
+from evoscope.tables import TableSelection, read_table, table_problem
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.schedule import ScheduledTarget
 
@@ -59,10 +59,3 @@ def test_refusals(selection, cause, field):
     with pytest.raises(InputError, match=cause) as caught:
         problem(**selection)
     assert caught.value.field == field
-
-
-def test_prediction_goes_by_name():
-    table = read_table(b"extra,B,a\n0,1,2\n0,,4\n", "new.csv")
-    np.testing.assert_equal(prediction_columns(table, ["a", "b"]), {"a": [2, 4], "b": [1, np.nan]})
-    with pytest.raises(InputError, match="no column “c” and no “A”"):
-        prediction_columns(table, ["a", "c", "A"])

@@ -1,6 +1,9 @@
 """The work of `evoscope fit`. Notes and progress go to stderr, and only the result to stdout."""
 
+import io
+import json
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,18 +15,33 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from evoscope.base.errors import SetupError
-from evoscope.base.wording import counted, number, score
+from evoscope.base.validation import plain_message
+from evoscope.base.wording import counted, score
+from evoscope.cli.fit_report import report
 from evoscope.tables import MAX_BYTES, ReadOptions, TableSelection, read_table, table_problem
+from evoscope.tables.body import SUMMARY
+from evoscope.tables.inputs import NO_INPUT_NOTE
 from evoscope.tables.limits import check_bytes
-from evoscope_engine.algorithms import Algorithm
-from evoscope_engine.assessment import error_figures
+from evoscope.tables.missing_codes import CODE_NOTE
+from evoscope.tables.selection import OFFER_NOTE
+from evoscope_engine.algorithms import BaseAlgorithm
+from evoscope_engine.assessment import trust_in, with_intervals
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.text import formula_text, name_text, visible
-from evoscope_engine.model import Model
+from evoscope_engine.exports import export_model
+from evoscope_engine.formulas.text import visible
 from evoscope_engine.problems.problem import Problem
+from evoscope_engine.scoring.threads import cores
 from evoscope_engine.search.search import Search
 
 _RENAMED = {"max_seconds": "seconds", "max_evaluations": "evaluations", "inputs": "input"}
+_WITH_OPTIONS = {
+    *ReadOptions.model_fields,
+    *TableSelection.model_fields,
+    *_RENAMED,
+    "loss",
+    "functions",
+    "max_length",
+}
 SLOW_TO_READ_BYTES = 10**7
 
 
@@ -42,12 +60,11 @@ def naming_options() -> Iterator[None]:
         yield
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"{_option(str(fault['loc'][0]))}: {fault['msg']}.") from None
+        option = f"{_option(str(fault['loc'][0]))}: " if fault["loc"] else ""
+        raise InputError(visible(option + plain_message(fault))) from None
     except InputError as error:
-        has_option = error.field in (*ReadOptions.model_fields, *TableSelection.model_fields)
-        raise InputError(
-            visible(f"{error} See {_option(error.field or '')}." if has_option else str(error))
-        ) from None
+        hint = f" See {_option(error.field)}." if error.field and error.field in _WITH_OPTIONS else ""
+        raise InputError(visible(f"{error}{hint}")) from None
 
 
 def read_problem(path: Path, options: ReadOptions, selection: TableSelection) -> Problem:
@@ -64,7 +81,7 @@ def read_problem(path: Path, options: ReadOptions, selection: TableSelection) ->
     for note in table.notes:
         _note(note)
     problem, notes = table_problem(table, selection, path.name)
-    for note in notes:
+    for note in [*notes, *_overruling(table.notes + notes, options)]:
         _note(note)
     _note(
         f"Fitting “{problem.target}” from {counted(len(problem.inputs), 'input')} on "
@@ -73,11 +90,24 @@ def read_problem(path: Path, options: ReadOptions, selection: TableSelection) ->
     return problem
 
 
-def search_until_stopped(problem: Problem, algorithm: Algorithm, seed: int) -> Model:
+def _overruling(notes: list[str], options: ReadOptions) -> list[str]:
+    """Name the option that overrules each kind of decision in the notes."""
+    ways = {
+        CODE_NOTE: "--missing none keeps such numbers" * (options.missing is None),
+        SUMMARY: "--keep-summaries keeps such rows",
+        NO_INPUT_NOTE: "--input names the inputs",
+        OFFER_NOTE: "--uncertainty names the uncertainty",
+    }
+    found = [way for words, way in ways.items() if way and any(words in note for note in notes)]
+    return [f"To choose otherwise: {'; '.join(found)}."] if found else []
+
+
+def search_until_stopped(problem: Problem, algorithm: BaseAlgorithm, seed: int, jobs: int) -> Search:
     search, stop = Search(problem, algorithm, seed), threading.Event()
     console = Console(stderr=True)
     columns = BarColumn(), TextColumn("{task.description}")
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with cores(jobs), bar:
         task = bar.add_task("Preparing the engine; its first use compiles it, for about a minute", total=1)
         search.step()
         # From here on there is a formula to keep.
@@ -90,18 +120,26 @@ def search_until_stopped(problem: Problem, algorithm: Algorithm, seed: int) -> M
         finally:
             signal.signal(signal.SIGINT, before)
     _note(search.stop_reason or "Stopped early.")
-    model = search.model()
-    assert model is not None, "the search for a formula always has at least a constant"
-    return model
+    return search
 
 
-def report(model: Model, problem: Problem, algorithm: Algorithm) -> None:
-    formula = formula_text(model.tree, 6, model.ranges)
-    table = [["", "rows", "R²", "RMSE", "linear R²", "linear RMSE"]]
-    for part in error_figures(model, problem, algorithm.validation_rows(problem)):
-        figures = (text for each in (part.model, part.linear) for text in (score(each.r2), number(each.rmse)))
-        table.append([part.part, number(part.rows), *figures])
-    typer.echo(visible(f"{name_text(model.target)} = {formula}") + "\n")
-    for label, *cells in table:
-        typer.echo(label.ljust(10) + "".join(cell.rjust(13) for cell in cells))
-    _note(f"{counted(model.size, 'node')}, rounded for display. --json and --export give full precision.")
+def print_result(search: Search, export: str | None, whole_front: bool) -> None:
+    if (model := search.model()) is None:
+        raise InputError("The time ran out before the first formula. Give more --seconds.")
+    problem, validation_rows = search.problem, search.algorithm.validation_rows(search.problem)
+    trust, front = trust_in(model, problem, validation_rows), search.front() if whole_front else []
+    if export is None:
+        # A redirected stream may have an encoding that lacks some letter of a column's name.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        typer.echo(report(model, trust, front))
+        _note(f"{counted(model.size, 'node')}, rounded for display. --json and --export give full precision.")
+        return
+    for words in [trust.loss_words, *(f"Warning: {concern.message}" for concern in trust.concerns)]:
+        if words:
+            _note(words)
+    if whole_front:
+        typer.echo(json.dumps([with_intervals(each, problem, validation_rows).to_json() for each in front]))
+    else:
+        model = with_intervals(model, problem, validation_rows) if export == "json" else model
+        typer.echo(export_model(model, export).content, nl=False)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import String, cast, select
 from sqlalchemy.orm import Session
 
@@ -17,7 +17,7 @@ from evoscope.queue import quotas
 from evoscope.storage import blobs
 from evoscope.storage.models import Configuration, Dataset, Experiment, User
 from evoscope.storage.paging import Window, page_of
-from evoscope.tables import ReadOptions, read_table
+from evoscope.tables import ReadOptions, Table, TableSelection, read_table, table_problem
 
 
 class ColumnView(BaseModel):
@@ -27,6 +27,15 @@ class ColumnView(BaseModel):
     numeric: bool
     missing: int
     default_input: bool
+    usable: bool = Field(description="Whether it can be an input: numbers, or a category.")
+    levels: list[str] = Field([], description="A category's names.")
+    uncertainty_of: str | None = Field(None, description="The column whose uncertainty it seems to be.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_categories(cls, stored: Any) -> Any:
+        """Release 1.0.0 could use only numbers."""
+        return {"usable": stored["numeric"]} | stored if isinstance(stored, dict) else stored
 
 
 class DatasetView(BaseModel):
@@ -49,6 +58,13 @@ class DatasetView(BaseModel):
     )
 
 
+class SelectionView(BaseModel):
+    inputs: list[str]
+    train_rows: int
+    test_rows: int
+    notes: list[str] = Field(description="On the columns and rows that are left out.")
+
+
 def dataset_view(dataset: Dataset) -> DatasetView:
     own = {name: getattr(dataset, name) for name in ("id", "name", "filename", "shared", "created_at")}
     return DatasetView.model_validate(dataset.summary | own | {"owner": dataset.owner.name})
@@ -57,8 +73,20 @@ def dataset_view(dataset: Dataset) -> DatasetView:
 def likely_target(dataset: DatasetView, asked: str | None = None) -> str | None:
     """Return the column asked for if it holds numbers, else the last that would do as an input."""
     numeric = [column for column in dataset.columns if column.numeric]
-    ranked = sorted(numeric, key=lambda column: (column.name == asked, column.default_input))
+    ranked = sorted(
+        numeric, key=lambda column: (column.name == asked, column.default_input, not column.uncertainty_of)
+    )
     return ranked[-1].name if ranked else None
+
+
+def try_selection(session: Session, dataset: Dataset, selection: TableSelection) -> SelectionView:
+    return pool.run(_select, blobs.load(session, dataset.table_digest), selection)
+
+
+def _select(table: bytes, selection: TableSelection) -> SelectionView:
+    problem, notes = table_problem(Table.from_bytes(table), selection, "")
+    train_rows, test_rows = problem.train_rows, len(problem.y) - problem.train_rows
+    return SelectionView(inputs=list(problem.inputs), train_rows=train_rows, test_rows=test_rows, notes=notes)
 
 
 def find_datasets(session: Session, visitor: access.Visitor, search: Scoped) -> Page[DatasetView]:

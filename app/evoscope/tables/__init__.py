@@ -3,7 +3,7 @@
 from evoscope.tables.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, MAX_UNPACKED_BYTES
 from evoscope.tables.options import ReadOptions
 from evoscope.tables.reading import read_table
-from evoscope.tables.selection import TableSelection, prediction_columns, table_problem
+from evoscope.tables.selection import TableSelection, table_problem
 from evoscope.tables.table import Column, Table
 from evoscope.tables.writing import csv_bytes
 
@@ -18,7 +18,6 @@ __all__ = [
     "Table",
     "TableSelection",
     "csv_bytes",
-    "prediction_columns",
     "read_table",
     "table_problem",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 from evoscope.tables.table import Column, Table
 from evoscope_engine.primitives.functions import Values
 
+NO_INPUT_NOTE = "is not an input"
 _SAMPLE_ROWS = 2000
 _MOST_COLUMNS_COMPARED = 30
 # An input goes if its gaps would leave the search fewer rows than this, and less than half of all.
@@ -32,7 +33,7 @@ def default_inputs(table: Table, target: Column, taken: Collection[Column]) -> t
             reasons[counter] = "only counts the rows"
     for column in _too_gapped(left(), target):
         reasons[column] = "has gaps that would leave too few complete rows"
-    notes = [f"“{column.name}” is not an input: it {why}." for column, why in reasons.items() if why]
+    notes = [f"“{column.name}” {NO_INPUT_NOTE}: it {why}." for column, why in reasons.items() if why]
     return left(), notes
 
 

@@ -15,6 +15,7 @@ from evoscope.tables.source import LISTED_PLACES, listed, places
 from evoscope.tables.table import Column
 from evoscope_engine.primitives.functions import Values
 
+CODE_NOTE = "is taken as a code for a missing value"
 # Nines, the code of well logs, and the ends of 16- and 32-bit integers.
 _WELL_KNOWN = re.compile(r"-?(?:9{3,}(?:\.9+)?|99\.9+|999\.25|3276[78]|65535|214748364[78]|4294967295)")
 _PLAUSIBLE = re.compile(r"-1|-9(?:\.9+)?|-?99|-?(\d)\1{2,}|-?9{2,}\d|-[125]00+")
@@ -72,9 +73,7 @@ def without_codes(
         if codes:
             coded = np.isin(column.values, codes)
             where = places(unit, lines[coded], int(coded.sum()))
-            notes.append(
-                f"In “{column.name}”, {_named(codes)} is taken as a code for a missing value, on {where}."
-            )
+            notes.append(f"In “{column.name}”, {_named(codes)} {CODE_NOTE}, on {where}.")
             changed[column] = _blanked(column, coded, lines)
     used = sorted({code for codes in found for code in codes}) if given is None else given
     return [changed.get(column, column) for column in columns], used, notes

@@ -163,7 +163,10 @@ def _data_rows(done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
     numbers = telling_columns(columns)
     codes = find_codes(list(numbers.T)) if options.missing is None else [options.missing]
     coded = np.isin(numbers, [code for column in codes for code in column])
-    marked = np.logical_or.reduce([reader.odd_rows() for reader in done.readers])
+    # A label stands in the first column or among text. Elsewhere a word or a blank is a flaw.
+    filled = [reader for reader in done.readers if not reader.is_empty]
+    labelling = [filled[0], *(reader for reader in filled[1:] if not reader.mostly_numbers)]
+    marked = np.logical_or.reduce([reader.odd_rows() for reader in labelling])
     labels = {row: done.body.labels[line] for row, line in enumerate(done.lines) if line in done.body.labels}
     # Whoever worked out a mean may have left the codes for missing values out, or not.
     for values in [numbers, np.where(coded, np.nan, numbers)] if coded.any() else [numbers]:

@@ -11,13 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from evoscope.base.wording import counted
 from evoscope.tables.inputs import default_inputs
 from evoscope.tables.limits import MAX_COLUMNS
-from evoscope.tables.source import listed, places
+from evoscope.tables.source import places
 from evoscope.tables.table import Column, Table
 from evoscope_engine.errors import InputError
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MAX_LEVELS, MIN_TRAIN_ROWS, PartialRows, Problem, levels_first
 from evoscope_engine.problems.schedule import ScheduledTarget, with_schedule
 
+OFFER_NOTE = "can be chosen as the uncertainty"
 Rows: TypeAlias = NDArray[np.intp]
 ColumnName = Annotated[str, Field(max_length=2000)]
 
@@ -192,25 +193,10 @@ def _weights(table: Table, selection: TableSelection, target: Column) -> tuple[l
 
 def _offers(table: Table, target: Column, inputs: list[Column]) -> list[str]:
     return [
-        f"“{column.name}” can be chosen as the uncertainty, so that precise rows count more."
+        f"“{column.name}” {OFFER_NOTE}, so that precise rows count more."
         for column in table.columns
         if column.uncertainty_of == target.name and column not in inputs
     ][:1]
-
-
-def prediction_columns(table: Table, names: Iterable[str]) -> dict[str, Values]:
-    """Return the named columns over all rows, with NaN for missing cells."""
-    names = list(names)
-    # Where a model has both "t" and "T", one column must not stand in for the two.
-    found = {name: table.find(name) for name in names}
-    absent = [f"“{n}”" for n, c in found.items() if c is None or (c.name != n and c.name in found)]
-    if absent:
-        present = listed((f"“{column.name}”" for column in table.columns), len(table.columns))
-        raise InputError(
-            f"The table has no column {' and no '.join(absent)}, which the model needs. It has {present}.",
-            "file",
-        )
-    return {name: _numeric(table, name, "file").values for name in names}
 
 
 def _numeric(table: Table, name: str, field: str) -> Column:

@@ -62,7 +62,7 @@ class _Block:
         for name in _COMPUTED:
             share, chance = self._match(row, name, _LABELLED_SLACK if marked else 0)
             # A row of totals may hold a ratio or a mean here and there.
-            enough = 0.5 if marked or name == "sum" else 1
+            enough = 0.5 if name == "sum" else 0.6 if marked else 1
             if share >= enough and chance < (_CHANCE_IF_MARKED if marked else _CHANCE):
                 return True
         return self._adds_up(row)

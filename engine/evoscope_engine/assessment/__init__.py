@@ -2,20 +2,18 @@
 
 from evoscope_engine.assessment.accuracy import error_figures, sampled_predictions
 from evoscope_engine.assessment.calibration import with_intervals
-from evoscope_engine.assessment.concerns import concerns
 from evoscope_engine.assessment.extrapolation import outside_ranges
 from evoscope_engine.assessment.influence import effect_curves, importances
 from evoscope_engine.assessment.refit import fit_formula
-from evoscope_engine.assessment.standard_errors import standard_errors
+from evoscope_engine.assessment.trust import trust_in
 
 __all__ = [
-    "concerns",
     "effect_curves",
     "error_figures",
     "fit_formula",
     "importances",
     "outside_ranges",
     "sampled_predictions",
-    "standard_errors",
+    "trust_in",
     "with_intervals",
 ]

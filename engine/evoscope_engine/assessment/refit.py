@@ -41,13 +41,14 @@ def fit_formula(
     validation_rows: ArrayLike | None = None,
     refit_numbers: bool = False,
     loss: Loss = "squared",
+    aliases: Mapping[str, str] | None = None,
 ) -> FittedFormula:
     """Fit c1, c2, ... on the training rows, and with `refit_numbers` the formula's own numbers too.
 
     c1[material] has a value for each level of that category. A formula with nothing to fit is scored exactly
-    as typed, with no scale or offset added.
+    as typed, with no scale or offset added. `aliases` maps other names for columns to their own.
     """
-    tree, by_category = parse_typed(text, problem.inputs)
+    tree, by_category = parse_typed(text, problem.inputs, problem.target, aliases)
     _check_categories(tree, by_category, problem.categories)
     free = sorted(set(tree_inputs(tree)) - set(problem.inputs), key=lambda name: (len(name), name))
     starts = dict.fromkeys(free, 1.0)
@@ -73,9 +74,15 @@ def fit_formula(
     return FittedFormula(model, {name: found[name] for name in free if name in found})
 
 
-def parse_typed(text: str, inputs: Collection[str]) -> tuple[Tree, dict[str, str]]:
+def parse_typed(
+    text: str, inputs: Collection[str], target: str, aliases: Mapping[str, str] | None = None
+) -> tuple[Tree, dict[str, str]]:
     """Parse a formula with free constants. Also return the column of each that is written c1[column]."""
-    spellings = {spelling: name for name in inputs for spelling in (name, name_text(name))}
+    names = {alias: name for alias, name in (aliases or {}).items() if name in inputs}
+    names |= {name: name for name in inputs}
+    if not text.lstrip(' "“').startswith(target):
+        target = next((alias for alias, name in (aliases or {}).items() if name == target), target)
+    spellings = {each: names[name] for name in names for each in (name, name_text(name), f"“{name}”")}
     choices = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     by_category: dict[str, str] = {}
 
@@ -87,7 +94,8 @@ def parse_typed(text: str, inputs: Collection[str]) -> tuple[Tree, dict[str, str
 
     if "[" in text:
         text = re.sub(rf"\b(c\d+)\s*\[\s*({choices})\s*\]", bare, text)
-    return parse_formula(text, inputs, free_constants=True), by_category
+    tree = parse_formula(text, names, free_constants=True, target=target)
+    return rebuilt(tree, variable=lambda name, weight: {names.get(name, name): weight}), by_category
 
 
 def typed_text(model: Model) -> str:

@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 from scipy import optimize, stats
 
-from evoscope_engine.assessment import concerns, error_figures, standard_errors, with_intervals
+from evoscope_engine.assessment import error_figures, trust_in, with_intervals
+from evoscope_engine.assessment.standard_errors import standard_errors
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.categories import CategoryConstant
 from evoscope_engine.formulas.parser import parse_formula
@@ -117,7 +118,7 @@ def test_intervals_of_exact_constant_and_unusable_cases():
 
 def doubts(*arguments, train_rows=150, **others):
     model, problem = modelled(*arguments, train_rows=train_rows, **others)
-    found = concerns(model, problem, error_figures(model, problem), standard_errors(model, problem))
+    found = trust_in(model, problem).concerns
     return {concern.kind: concern.message for concern in found}
 
 

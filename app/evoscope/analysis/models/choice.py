@@ -1,19 +1,21 @@
 """Which formula a request is about: the run's own, another on its front, or a typed one."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
 from evoscope.analysis.models.data import RunData, data_key
 from evoscope.analysis.models.front import front_of
+from evoscope.analysis.models.names import spellings
 from evoscope.base import pool
 from evoscope.base.errors import NotFound
 from evoscope.runs import results
 from evoscope.runs.recent import Recent
 from evoscope.storage.models import Run
-from evoscope_engine.assessment.refit import FittedFormula, fit_formula
+from evoscope_engine.assessment.refit import FittedFormula, fit_formula, parse_typed
 from evoscope_engine.errors import InputError
-from evoscope_engine.formulas.parser import parse_formula
+from evoscope_engine.formulas.scores import Loss
 from evoscope_engine.model import Model
 
 _typed = Recent(64)
@@ -48,20 +50,32 @@ def chosen_model(session: Session, run: Run, choice: Choice) -> Model:
 
 def typed_formula(session: Session, run: Run, choice: Choice) -> FittedFormula:
     # A typo is answered without loading the data.
-    parse_formula(choice.formula, run.configuration.problem["inputs"], free_constants=True)
+    problem, names = run.configuration.problem, spellings(run)
+    parse_typed(choice.formula, problem["inputs"], problem["target"], names)
+    # It is fitted as the run's own formulas were, or their errors would not compare.
+    best = results.find_model(session, run)
+    loss = best.loss if best else "squared"
 
     def fit() -> FittedFormula | str:
         try:
-            return pool.run(_fit, RunData.of(session, run), choice.formula, choice.refit)
+            return pool.run(_fit, RunData.of(session, run), choice, loss, names)
         except InputError as refusal:
             # Remembered too, or a live page would try again on every refresh.
             return str(refusal)
 
-    fitted = _typed.get((data_key(run), choice.formula, choice.refit), fit)
+    fitted = _typed.get((data_key(run), choice.formula, choice.refit, loss), fit)
     if isinstance(fitted, str):
         raise InputError(fitted, "formula")
     return fitted
 
 
-def _fit(data: RunData, formula: str, refit: bool) -> FittedFormula:
-    return fit_formula(formula, *data.open(), refit_numbers=refit)
+def _fit(data: RunData, choice: Choice, loss: Loss, names: dict[str, str]) -> FittedFormula:
+    problem, validation_rows = data.open()
+    fitted = fit_formula(choice.formula, problem, refit_numbers=choice.refit, loss=loss, aliases=names)
+    tree, constants = fitted.model.tree, fitted.model.constants
+    return replace(fitted, model=Model.scored(tree, problem, validation_rows, constants=constants, loss=loss))
+
+
+def stamp_of(model: Model) -> str:
+    """A short name that changes with whatever a model predicts or says."""
+    return hashlib.sha256(repr(replace(model, spread=None)).encode()).hexdigest()[:12]

@@ -85,17 +85,31 @@ def _guide(x: list[float], y: list[float]) -> Trace:
     return line(x, y, "Exact", NEUTRAL, 1.2, "dash", **_DECORATION)
 
 
-def predicted_figure(parts: Sequence[Predictions], target: str) -> Figure:
+def _axis(values: Sequence[float | None], loss: str) -> dict[str, str]:
+    """Relative errors are only seen on a logarithmic axis."""
+    positive = all(value is None or value > 0 for value in values)
+    return {"type": "log", "tickformat": "~g"} if loss == "relative" and positive else {}
+
+
+def predicted_figure(parts: Sequence[Predictions], target: str, loss: str) -> Figure:
     ends = [min(min(part.actual) for part in parts), max(max(part.actual) for part in parts)]
     traces = [*(_scatter(part, part.actual, part.predicted) for part in parts), _guide(ends, ends)]
-    return figure(traces, f"Actual {_short(target)}", f"Predicted {_short(target)}")
+    axis = _axis([*ends, *(value for part in parts for value in part.predicted)], loss)
+    return figure(traces, f"Actual {_short(target)}", f"Predicted {_short(target)}", xaxis=axis, yaxis=axis)
 
 
-def residual_figure(parts: Sequence[Predictions], target: str) -> Figure:
+def residual_figure(parts: Sequence[Predictions], target: str, loss: str) -> Figure:
+    def residuals(part: Predictions) -> list[float | None]:
+        pairs = zip(part.residuals, part.actual, strict=True)
+        if loss != "relative":
+            return part.residuals
+        return [100 * miss / abs(actual) if miss is not None and actual else None for miss, actual in pairs]
+
     known = [value for part in parts for value in part.predicted if value is not None]
-    traces = [_scatter(part, part.predicted, part.residuals) for part in parts]
+    traces = [_scatter(part, part.predicted, residuals(part)) for part in parts]
     guide = [_guide([min(known), max(known)], [0, 0])] if known else []
-    return figure([*traces, *guide], f"Predicted {_short(target)}", "Actual − predicted")
+    title = "Actual − predicted" + ", in % of actual" * (loss == "relative")
+    return figure([*traces, *guide], f"Predicted {_short(target)}", title, xaxis=_axis(known, loss))
 
 
 def importance_figure(ranked: Sequence[Importance], labels: Mapping[str, str]) -> Figure:
@@ -130,10 +144,22 @@ def effect_figure(curves: Sequence[EffectCurve], name: str, target: str, labels:
     if curve is None:
         raise NotFound(f"This formula does not use “{name}”.")
     mean, low, high = (np.array(values, dtype=np.float64) for values in (curve.mean, curve.low, curve.high))
-    traces = [
-        *band(curve.x, low, high, "Prediction", PALETTE[0]),
-        line(curve.x, mean, "Mean prediction", PALETTE[0], showlegend=False),
-    ]
+    x: Sequence[Any] = curve.x
+    axes = {}
+    if isinstance(x[0], str):
+        reach = {"array": high - mean, "arrayminus": mean - low, "color": PALETTE[0], "thickness": 1}
+        marker = {"color": PALETTE[0], "size": 9}
+        traces = [
+            _points(
+                list(map(text, x)), curve.mean, "Mean prediction", marker, error_y=reach, showlegend=False
+            )
+        ]
+        axes = {"xaxis": {"type": "category"}}
+    else:
+        traces = [
+            *band(x, low, high, "Prediction", PALETTE[0]),
+            line(x, mean, "Mean prediction", PALETTE[0], showlegend=False),
+        ]
     known = [value for each in curves for value in (*each.low, *each.mean, *each.high) if value is not None]
     shared = {"autorangeoptions": {"include": [min(known), max(known)]}} if known else {}
     return figure(
@@ -142,4 +168,5 @@ def effect_figure(curves: Sequence[EffectCurve], name: str, target: str, labels:
         labels[target] if len(labels[target]) <= _LABEL_LENGTH else "Prediction",
         yaxis=shared,
         meta={"columns": [name, target]},
+        **axes,
     )

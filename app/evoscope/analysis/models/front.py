@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from evoscope.analysis.models.data import RunData
 from evoscope.base import pool
 from evoscope.runs import results
+from evoscope.runs.profile import profile_of
 from evoscope.runs.recent import Recent, identity
 from evoscope.storage import snapshots
 from evoscope.storage.models import UNFINISHED, Run
@@ -30,12 +31,13 @@ def front_of(session: Session, run: Run) -> list[Model]:
 
     def draw() -> list[Model]:
         checkpoint = snapshots.load(session, run.id).content
-        return pool.run(_drawn_from_population, RunData.of(session, run), checkpoint, kept[0])
+        scaled = profile_of(run.configuration).objective != "mse"
+        return pool.run(_drawn_from_population, RunData.of(session, run), checkpoint, kept[0], scaled)
 
     return _drawn.get((identity(run), run.generation), draw)
 
 
-def _drawn_from_population(data: RunData, checkpoint: bytes, best: Model) -> list[Model]:
+def _drawn_from_population(data: RunData, checkpoint: bytes, best: Model, scaled: bool) -> list[Model]:
     problem, _ = data.open()
     population = Population.from_checkpoint(checkpoint, Problem.from_bytes(data.problem))
     quality = population.quality()
@@ -43,7 +45,7 @@ def _drawn_from_population(data: RunData, checkpoint: bytes, best: Model) -> lis
     records = np.maximum.accumulate(np.append(-np.inf, quality[order]))
     leaders = order[quality[order] > records[:-1]]
     trees = population.take(leaders[:: -(-len(leaders) // MAX_DRAWN) or 1]).to_json()
-    if data.algorithm.objective != "mse":
+    if scaled:
         trees = [_scaled(tree, problem) for tree in trees]
     smaller = [Model.scored(tree, problem) for tree in trees if tree_size(tree) < best.size]
     return undominated([*(model for model in smaller if model.train_r2 is not None), best], best)

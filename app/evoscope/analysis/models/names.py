@@ -19,11 +19,17 @@ def short_names(run: Run) -> dict[str, str]:
     return {name: stem if len(name) > LONG_NAME and uses[stem] == 1 else name for name, stem in stems.items()}
 
 
+def spellings(run: Run) -> dict[str, str]:
+    """Map each short name to the full one, so that it can be typed as it is shown."""
+    return {short: name for name, short in short_names(run).items() if short != name}
+
+
 def renamed(model: Model, names: dict[str, str]) -> Model:
     return replace(
         model,
-        tree=rebuilt(model.tree, variable=lambda name, weight: {names[name]: weight}),
+        tree=rebuilt(model.tree, variable=lambda name, weight: {names.get(name, name): weight}),
         inputs=tuple(names[name] for name in model.inputs),
         target=names[model.target],
         ranges={names[name]: ends for name, ends in model.ranges.items()},
+        constants={name: replace(each, column=names[each.column]) for name, each in model.constants.items()},
     )

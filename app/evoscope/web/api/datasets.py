@@ -3,14 +3,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from evoscope import datasets
-from evoscope.base.schema import Body, Name, Page
-from evoscope.datasets import DatasetView, dataset_view
+from evoscope.accounts import access
+from evoscope.base.schema import Changes, Name, Page
+from evoscope.datasets import DatasetView, SelectionView, dataset_view
 from evoscope.experiments import trash
 from evoscope.experiments.listing import Scoped
 from evoscope.experiments.views import ExperimentView
 from evoscope.storage import blobs
 from evoscope.storage.paging import Window
-from evoscope.tables import ReadOptions
+from evoscope.tables import ReadOptions, TableSelection
 from evoscope.web.dependencies import AppSettings, DbSession, Member, OwnDataset, VisibleDataset, Visitor
 from evoscope.web.responses import FILE_RESPONSES, download
 from evoscope.web.uploads import MAX_UPLOAD_BYTES, TableUpload
@@ -18,7 +19,7 @@ from evoscope.web.uploads import MAX_UPLOAD_BYTES, TableUpload
 router = APIRouter(prefix="/datasets", tags=["data sets"])
 
 
-class DatasetChanges(Body):
+class DatasetChanges(Changes):
     name: Name | None = None
     shared: bool | None = None
 
@@ -44,10 +45,9 @@ def read_dataset(dataset: VisibleDataset) -> DatasetView:
 
 
 @router.patch("/{dataset_id}")
-def change_dataset(changes: DatasetChanges, dataset: OwnDataset) -> DatasetView:
+def change_dataset(changes: DatasetChanges, dataset: VisibleDataset, visitor: Visitor) -> DatasetView:
     """Rename it, or share it with everyone who has an account."""
-    for name, value in changes.model_dump(exclude_none=True).items():
-        setattr(dataset, name, value)
+    access.change(visitor, dataset, changes)
     return dataset_view(dataset)
 
 
@@ -64,6 +64,12 @@ def correct_reading(
     """Read the original again. Existing experiments are unaffected, and a refusal changes nothing."""
     datasets.read_again(session, settings, dataset, options)
     return dataset_view(dataset)
+
+
+@router.post("/{dataset_id}/selection")
+def try_selection(selection: TableSelection, dataset: VisibleDataset, session: DbSession) -> SelectionView:
+    """The inputs and rows that a search on this target would get. Nothing is stored or started."""
+    return datasets.try_selection(session, dataset, selection)
 
 
 @router.get("/{dataset_id}/original", responses=FILE_RESPONSES, response_class=Response)

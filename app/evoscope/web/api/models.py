@@ -1,14 +1,15 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field
+from pydantic import Field, StrictBool
 
-from evoscope.analysis.models import figures, prediction
-from evoscope.analysis.models.checks import Assessment, assessment_of
-from evoscope.analysis.models.choice import typed_formula
+from evoscope.analysis.models import figures, prediction, table_prediction
+from evoscope.analysis.models.checks import Assessment, assessment_of, calibrated
+from evoscope.analysis.models.choice import stamp_of, typed_formula
 from evoscope.analysis.models.front import front_of
 from evoscope.analysis.models.names import short_names
 from evoscope.base import pool
+from evoscope.base.errors import Conflict
 from evoscope.base.schema import Body, Page
 from evoscope.charts.tree import tree_figure
 from evoscope.tables import MAX_COLUMNS
@@ -17,14 +18,28 @@ from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.responses import FIGURE_RESPONSES, FILE_RESPONSES, FigureRequest, StrictJSON, download
 from evoscope.web.uploads import MAX_UPLOAD_BYTES, TableUpload
 from evoscope_engine.exports import EXPORTS, export_model
+from evoscope_engine.formulas.spread import LEVELS
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["models"])
 MAX_PREDICTION_BYTES = 50 * 10**6
+Interval = Annotated[
+    float | None,
+    Query(
+        ge=LEVELS[0],
+        le=LEVELS[-1],
+        description="Add `low` and `high`, between which this share of measurements should fall, as in 0.9.",
+    ),
+]
+Stamp = Annotated[
+    str | None,
+    Query(max_length=64, description="From an earlier summary. Gives 409 if the model has changed since."),
+]
 
 
 class NewRows(Body):
-    columns: dict[str, list[float | str | None]] = Field(
-        max_length=MAX_COLUMNS, description="By name, in any order. Null is missing; others are ignored."
+    columns: dict[str, list[StrictBool | float | str | None]] = Field(
+        max_length=MAX_COLUMNS,
+        description="By name, in any order; others are ignored. Null is missing, and a category is text.",
     )
 
 
@@ -49,16 +64,19 @@ def read_front(run: VisibleRun, session: DbSession) -> Page[dict[str, Any]]:
 
 @router.get("/model/assessment")
 def assess_model(run: VisibleRun, session: DbSession, choice: ModelChoice) -> Assessment:
-    """Errors beside a linear baseline, poles and undefined regions, and each input's influence."""
+    """Concerns, errors beside a linear baseline, standard errors, poles, and each input's influence."""
     return assessment_of(session, run, choice)
 
 
 @router.get("/model/export", responses=FILE_RESPONSES, response_class=Response)
 def download_model(
-    model: ChosenModel, format: Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})]
+    run: VisibleRun,
+    session: DbSession,
+    model: ChosenModel,
+    format: Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})],
 ) -> Response:
-    """The model as a file, in full precision."""
-    export = pool.run(export_model, model, format)
+    """The model as a file, in full precision. The JSON file can give intervals too."""
+    export = pool.run(export_model, calibrated(session, run, model) if format == "json" else model, format)
     return download(export.content, export.filename, export.media_type)
 
 
@@ -86,11 +104,12 @@ def draw_assessment(
 ) -> Response:
     found = assessment_of(session, run, choice)
     target, labels = found.model["target"], short_names(run)
+    loss = found.model.get("loss", "squared")
     match name:
         case "predicted":
-            figure = figures.predicted_figure(found.predictions, labels[target])
+            figure = figures.predicted_figure(found.predictions, labels[target], loss)
         case "residuals":
-            figure = figures.residual_figure(found.predictions, labels[target])
+            figure = figures.residual_figure(found.predictions, labels[target], loss)
         case "importance":
             figure = figures.importance_figure(found.importances, labels)
         case "effect":
@@ -98,24 +117,36 @@ def draw_assessment(
     return wanted.answer(figure, f"run-{run.id}-{name}")
 
 
-@router.post("/predict", max_body_size=MAX_PREDICTION_BYTES)
-def predict(rows: NewRows, model: ChosenModel) -> prediction.PredictedColumns:
+@router.post("/predict", max_body_size=MAX_PREDICTION_BYTES, response_model_exclude_unset=True)
+def predict(
+    rows: NewRows, run: VisibleRun, session: DbSession, model: ChosenModel, interval: Interval = None
+) -> prediction.PredictedColumns:
     """Whoever may read the run may predict with it."""
-    return pool.run(prediction.predict_columns, model, rows.columns)  # type: ignore[arg-type]
+    model = model if interval is None else calibrated(session, run, model)
+    return pool.run(prediction.predict_columns, model, rows.columns, interval)  # type: ignore[arg-type]
 
 
 @router.post(
     "/predict/table",
     max_body_size=MAX_UPLOAD_BYTES,
-    response_model=prediction.PredictedTable,
+    response_model=table_prediction.PredictedTable,
     responses={200: {"content": {"text/csv": {}}}},
 )
 def predict_table(
-    upload: TableUpload, model: ChosenModel, format: Literal["json", "csv"] = "json"
+    upload: TableUpload,
+    run: VisibleRun,
+    session: DbSession,
+    model: ChosenModel,
+    format: Literal["json", "csv"] = "json",
+    interval: Interval = None,
+    stamp: Stamp = None,
 ) -> Response:
-    """Predict for a file, which is not stored. JSON is a summary, and CSV has every row."""
+    """Predict for a file, which is not stored. JSON is a summary; CSV is your rows with columns added."""
+    if stamp not in (None, stamp_of(model)):
+        raise Conflict("The formula has changed since those predictions were made. Predict again.")
+    model = model if interval is None else calibrated(session, run, model)
     if format == "csv":
-        return download(
-            pool.run(prediction.table_csv, model, *upload.unpacked()), "predictions.csv", "text/csv"
-        )
-    return StrictJSON(pool.run(prediction.table_summary, model, *upload.unpacked()))
+        content = pool.run(table_prediction.table_csv, model, interval, *upload.unpacked())
+        return download(content, "predictions.csv", "text/csv")
+    summary = pool.run(table_prediction.table_summary, model, interval, *upload.unpacked())
+    return StrictJSON(summary.model_copy(update={"stamp": stamp_of(model)}))

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -5,8 +6,9 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from evoscope.accounts import access
+from evoscope.analysis.models import words
 from evoscope.analysis.models.checks import assessment_of
-from evoscope.analysis.models.choice import Choice, chosen_model, typed_formula
+from evoscope.analysis.models.choice import Choice, chosen_model, stamp_of, typed_formula
 from evoscope.analysis.models.data import last_target_change
 from evoscope.analysis.models.front import front_of
 from evoscope.analysis.models.names import renamed, short_names
@@ -17,6 +19,7 @@ from evoscope.tables import MAX_BYTES
 from evoscope.web.choosing import MAX_FORMULA_LENGTH, ModelChoice
 from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
 from evoscope.web.tabs import render_run
+from evoscope_engine.assessment.refit import typed_text
 from evoscope_engine.errors import InputError
 from evoscope_engine.exports import EXPORTS
 from evoscope_engine.formulas.text import formula_text, name_text
@@ -39,6 +42,11 @@ def model_page(
         dataset = access.load(session, visitor, Dataset, problem["dataset"]) if "dataset" in problem else None
     except NotFound:
         dataset = None
+    categories = problem.get("categories", ())
+    insertions = {
+        name: f"c1[{name_text(name)}]" if name in categories else name_text(name)
+        for name in problem["inputs"]
+    }
     return render_run(
         request,
         "run/model.html",
@@ -50,12 +58,21 @@ def model_page(
         changed_at=last_target_change(run),
         labels=short_names(run),
         renamed=renamed,
-        name_text=name_text,
+        words=words,
+        insertions=insertions,
+        example=_example(insertions, categories),
         formula_text=formula_text,
         max_formula_length=MAX_FORMULA_LENGTH,
         max_table_bytes=MAX_BYTES,
         exports=EXPORTS,
         **_shown(session, run, choice if typed else Choice(choice.size)),
+    )
+
+
+def _example(insertions: dict[str, str], categories: Collection[str]) -> str:
+    factor = next((insertions[name] for name in categories), "c1")
+    return next(
+        (f"{factor}*{text} + c2" for name, text in insertions.items() if name not in categories), factor
     )
 
 
@@ -70,10 +87,13 @@ def _shown(session: Session, run: Run, choice: Choice) -> dict[str, Any]:
         checks, busy = assessment_of(session, run, choice), None
     except Unavailable as error:
         checks, busy = None, str(error)
+    model = chosen_model(session, run, choice)
     return {
         "best": best,
         "front": front,
-        "model": chosen_model(session, run, choice),
+        "model": model,
+        "stamp": stamp_of(model),
+        "to_edit": typed_text(model),
         "shows_typed": choice.is_typed,
         "choice": {name: value for name, value in asdict(choice).items() if value},
         "checks": checks,

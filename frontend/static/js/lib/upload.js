@@ -6,7 +6,10 @@ import { clearErrors, formValues } from "./forms.js";
 
 const SLOW_BYTES = 1e7;
 
-/** `fetch` cannot report how much it has sent. Resolves to the answer as a Blob. */
+/**
+ * `fetch` cannot report how much it has sent.
+ * @type {(address: string, body: FormData, onProgress: (share: number) => void) => Promise<Blob>}
+ */
 function post(address, body, onProgress) {
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
@@ -24,7 +27,7 @@ function post(address, body, onProgress) {
   });
 }
 
-async function firstLines(file) {
+async function firstLines(/** @type {File} */ file) {
   const text = await file
     .slice(0, 4000)
     .text()
@@ -33,16 +36,24 @@ async function firstLines(file) {
   return lines.map((line, index) => `${String(index + 1).padStart(3)}  ${line.slice(0, 200)}`).join("\n");
 }
 
-/** `use(send, file)` is called for each file and each answer; `send(address)` posts it with its options. */
+/**
+ * `use` is called for each file and each answer; `send(address)` posts the file with its options.
+ * Returns a function that calls it again for the same file.
+ * @param {HTMLFormElement & {elements: any}} form
+ * @param {(send: (address: string) => Promise<Blob>, file: File) => Promise<unknown>} use
+ */
 export function acceptTables(form, use) {
   const [zone, progress, question] = [".drop-zone", ".upload-progress", ".upload-question"].map((part) =>
     one(part, form),
   );
   const picker = one("[type=file]", form);
-  let file = null;
+  /** @type {File} */
+  let file;
   let busy = false;
+  /** Whether the options were set for an earlier file, and not since. */
+  let spent = false;
 
-  function show(share) {
+  function show(/** @type {number} */ share) {
     const slow = file.size > SLOW_BYTES ? " A million rows take up to a minute; keep this page open." : "";
     progress.hidden = false;
     one("progress", progress).value = share;
@@ -51,7 +62,7 @@ export function acceptTables(form, use) {
     one(".spinner", progress).hidden = share < 1;
   }
 
-  async function send(address) {
+  async function send(/** @type {string} */ address) {
     const limit = Number(form.dataset.maxBytes);
     if (file.size > limit)
       throw new ApiError(
@@ -71,7 +82,7 @@ export function acceptTables(form, use) {
     }
   }
 
-  async function ask(error) {
+  function ask(/** @type {ApiError} */ error) {
     const control = form.elements[error.fields[0]?.loc[1]];
     const forMark = control?.name === "decimal";
     const notice = one(".notice", question);
@@ -81,17 +92,15 @@ export function acceptTables(form, use) {
       : `${file.name} cannot be used`;
     one("p", notice).textContent = error.message;
     one("[data-marks]", question).hidden = !forMark;
-    one("details", question).open = Boolean(control) && !forMark;
+    one("details", form).open ||= Boolean(control) && !forMark;
     control?.setAttribute("aria-invalid", "true");
-    const start = one("pre", question);
-    start.textContent = await firstLines(file);
-    start.hidden = !start.textContent;
     question.hidden = false;
     notice.focus();
   }
 
   function attempt() {
-    if (busy) return;
+    if (busy || !file) return;
+    spent = true;
     question.hidden = true;
     clearErrors(form);
     use(send, file).catch((error) => {
@@ -100,26 +109,35 @@ export function acceptTables(form, use) {
     });
   }
 
-  function take(chosen) {
+  async function take(/** @type {File | undefined} */ chosen) {
     if (!chosen || busy) return;
     file = chosen;
-    form.reset();
+    if (spent) form.reset();
+    // Choosing the same file again, perhaps corrected, must count as a change.
+    picker.value = "";
     attempt();
+    one("details > button", form).hidden = false;
+    const start = one("pre", form);
+    start.textContent = await firstLines(file);
+    start.hidden = !start.textContent;
   }
 
+  one("details", form).addEventListener("input", () => {
+    spent = false;
+  });
   picker.addEventListener("change", () => take(picker.files[0]));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     attempt();
   });
-  one("[data-marks]", form).addEventListener("click", ({ target }) => {
+  one("[data-marks]", form).addEventListener("click", (/** @type {any} */ { target }) => {
     if (!target.value) return;
     form.elements.decimal.value = target.value;
     attempt();
   });
   // The whole page takes the drop: a near miss would make the browser open the file instead.
   for (const type of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(type, (/** @type {DragEvent} */ event) => {
+    document.addEventListener(type, (/** @type {any} */ event) => {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
       zone.classList.toggle("over", type === "dragover");
@@ -129,4 +147,5 @@ export function acceptTables(form, use) {
     });
   }
   if (picker.files.length) take(picker.files[0]);
+  return attempt;
 }

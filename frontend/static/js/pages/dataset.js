@@ -1,72 +1,116 @@
 // Choosing target, inputs and split, and launching the search for a formula.
-import { ApiError, api, request, url, withQuery } from "../lib/api.js";
+import { ApiError, request, withQuery } from "../lib/api.js";
 import { all, delegate, element, one } from "../lib/dom.js";
+import { draft } from "../lib/drafts.js";
 import { clearErrors, formValues, numberOrText, showErrors } from "../lib/forms.js";
 import { paced } from "../lib/live.js";
 
-const form = one("#fit");
-const boxes = all("#columns input");
-const isTarget = (box) => box.value === form.elements.target.value;
-const inputs = () => boxes.filter((box) => box.checked && !isTarget(box));
+const SHOWN_NOTES = 6;
 
-function readSpec() {
-  const { max_seconds: seconds = "", ...selection } = formValues(form);
-  if (!inputs().length) {
-    const loc = ["body", "problems", 0, "inputs"];
-    throw new ApiError(422, [{ loc, msg: "Tick at least one column as an input." }]);
-  }
+const form = one("#fit");
+/** @type {HTMLInputElement[]} */
+const boxes = all("#columns input");
+const ticks = draft("inputs");
+/** @type {Map<string, boolean>} What the reader ticked or unticked. The other boxes follow the server. */
+const overruled = new Map(ticks.kept);
+let suggested = boxes.filter((box) => box.defaultChecked).map((box) => box.value);
+
+const isTarget = (/** @type {HTMLInputElement} */ box) => box.value === form.elements.target.value;
+const inputs = () => boxes.filter((box) => box.checked && !isTarget(box)).map((box) => box.value);
+
+/** Inputs are named only once the reader has chosen, so that the run says why the others were left out. */
+function readForm() {
+  const { max_seconds: seconds = "", loss, ...selection } = formValues(form);
   return {
-    name: [...`${form.elements.target.value} in ${form.dataset.name}`].slice(0, 200).join(""),
-    problems: [
-      { dataset: Number(form.dataset.dataset), ...selection, inputs: inputs().map((box) => box.value) },
-    ],
-    algorithms: [{ kind: "fit", max_seconds: numberOrText(seconds) }],
+    selection: { ...selection, ...(overruled.size ? { inputs: inputs() } : {}) },
+    algorithm: { kind: "fit", max_seconds: numberOrText(seconds), loss },
   };
 }
 
-const countLeftOut = paced(async () => {
-  const gapped =
-    inputs().length && [...inputs(), boxes.find(isTarget)].some((box) => Number(box.dataset.missing));
-  const notes = gapped
-    ? await request("POST", api("/estimates"), readSpec()).then(
-        (estimate) => estimate.notes,
-        (error) => [error.message],
-      )
-    : [];
-  one("#left-out").replaceChildren(...notes.slice(0, 4).map((note) => element("div", {}, note)));
+function show() {
+  for (const box of boxes) {
+    box.checked = overruled.get(box.value) ?? suggested.includes(box.value);
+    box.closest("tr")?.classList.toggle("selected", isTarget(box));
+  }
+  const count = inputs().length;
+  one("#chosen-inputs").textContent = `To predict from the ${count} ticked column${count === 1 ? "" : "s"}.`;
+  const { target, uncertainty, weights } = form.elements;
+  const offered = boxes.find((box) => box.dataset.uncertaintyOf === target.value);
+  one("#offer").hidden = !offered || uncertainty.value || weights.value;
+  Object.assign(one("#offer button"), { value: offered?.value, textContent: `Use ${offered?.value}` });
+  const { selection, algorithm } = readForm();
+  const link = one("#full-form");
+  link.href = withQuery(link.href, {
+    target: target.value,
+    problem: JSON.stringify({ dataset: Number(form.dataset.dataset), ...selection }),
+    algorithm: JSON.stringify(algorithm),
+  });
+}
+
+/** @type {(selection: object) => Promise<{inputs: string[], notes: string[]}>} */
+const tried = (selection) =>
+  request("POST", form.dataset.tries, selection).catch((error) => ({ inputs: [], notes: [error.message] }));
+
+const consult = paced(async () => {
+  let found = await tried({ ...readForm().selection, inputs: undefined });
+  suggested = found.inputs;
+  show();
+  if (overruled.size) found = inputs().length ? await tried(readForm().selection) : { inputs: [], notes: [] };
+  // The offer has its own button, and the columns' table says which are of no use at all.
+  const unusable = all("#columns tbody tr:not(:has(input)) th").map((name) => `“${name.textContent}”`);
+  const notes = found.notes.filter((note) => !unusable.some((name) => note.startsWith(name)));
+  one("#left-out").replaceChildren(...notes.slice(0, SHOWN_NOTES).map((note) => element("div", {}, note)));
   one("#left-out").hidden = !notes.length;
 });
 
 function update() {
-  for (const box of boxes) box.closest("tr").classList.toggle("selected", isTarget(box));
-  const count = inputs().length;
-  one("#chosen-inputs").textContent = `To predict from the ${count} ticked column${count === 1 ? "" : "s"}.`;
+  ticks.save([...overruled]);
   clearErrors(form);
-  countLeftOut();
+  show();
+  consult();
+}
+
+async function launch() {
+  const { selection, algorithm } = readForm();
+  if (overruled.size && !inputs().length) {
+    const loc = ["body", "problems", 0, "inputs"];
+    throw new ApiError(422, [{ loc, msg: "Tick at least one column as an input." }]);
+  }
+  const { id } = await request("POST", form.dataset.launches, {
+    name: [...`${form.elements.target.value} in ${form.dataset.name}`].slice(0, 200).join(""),
+    problems: [{ dataset: Number(form.dataset.dataset), ...selection }],
+    algorithms: [algorithm],
+  });
+  location.assign(form.dataset.opensNext.replace("{id}", id));
 }
 
 if (form) {
   const button = one("button.primary", form);
-  delegate("change", "#columns input", update);
-  delegate("click", "[data-tick]", (tick) => {
-    for (const box of boxes) box.checked = tick.dataset.tick === "true";
+  delegate("change", "#columns input", (box) => {
+    overruled.set(box.value, box.checked);
     update();
   });
-  delegate("change", "#fit [name=target]", ({ value: target }) => {
-    history.replaceState(null, "", withQuery(location.href, { target }));
-    one("#full-form").href = withQuery(one("#full-form").href, { target });
+  delegate("click", "[data-tick]", ({ dataset: { tick } }) => {
+    overruled.clear();
+    if (tick !== "suggested") for (const box of boxes) overruled.set(box.value, tick === "all");
     update();
   });
-  form.addEventListener("submit", async (event) => {
+  delegate("click", "#offer button", ({ value }) => {
+    form.elements.uncertainty.value = value;
+    for (const type of ["input", "change"])
+      form.elements.uncertainty.dispatchEvent(new Event(type, { bubbles: true }));
+  });
+  delegate("change", "#fit [name]", ({ name, value }) => {
+    if (name === "target") history.replaceState(null, "", withQuery(location.href, { target: value }));
+    const other = { uncertainty: "weights", weights: "uncertainty" }[/** @type {string} */ (name)];
+    if (other && value) form.elements[other].value = "";
+    update();
+  });
+  delegate("submit", "#fit", async (_form, event) => {
     event.preventDefault();
     button.disabled = true;
-    try {
-      location.assign(url(`/experiments/${(await request("POST", api("/experiments"), readSpec())).id}`));
-    } catch (error) {
-      showErrors(form, error)?.focus();
-    } finally {
-      button.disabled = false;
-    }
+    await launch().catch((error) => showErrors(form, error)?.focus());
+    button.disabled = false;
   });
   update();
   button.disabled = false;

@@ -1,8 +1,9 @@
-import { api, url } from "../lib/api.js";
 import { one } from "../lib/dom.js";
 import { acceptTables } from "../lib/upload.js";
 
+const { sends, opensNext } = one("#uploading").dataset;
+
 acceptTables(one("#upload"), async (send) => {
-  const { id } = await new Response(await send(api("/datasets"))).json();
-  location.assign(url(`/datasets/${id}`));
+  const { id } = await new Response(await send(sends)).json();
+  location.assign(opensNext.replace("{id}", id));
 });

@@ -1,13 +1,11 @@
 // Picking a formula from the front, trying a typed one, and predicting for a file.
-import { withQuery } from "../lib/api.js";
-import { delegate, element, one, saveFile, toast } from "../lib/dom.js";
+import { delegate, one, toast } from "../lib/dom.js";
 import { showView } from "../lib/live.js";
-import { acceptTables } from "../lib/upload.js";
+import { offerPredictions } from "../lib/predictions.js";
 
 const field = one("#formula");
 
-async function show(parameters) {
-  one("#predicted").replaceChildren();
+async function show(/** @type {Record<string, unknown>} */ parameters) {
   await showView(parameters).catch(() => toast("The server cannot be reached."));
 }
 
@@ -25,7 +23,9 @@ delegate("click", "#front tbody tr", (row, event) => {
   show({ size: one("a", row).dataset.size || null });
 });
 delegate("keydown", "#front tbody tr", (row, event) => {
-  const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[event.key];
+  /** @type {Record<string, HTMLElement | null>} */
+  const neighbours = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling };
+  const next = neighbours[event.key];
   if (!next) return;
   event.preventDefault();
   one("a", next).focus();
@@ -60,96 +60,7 @@ delegate("click", "#edit-shown", () => {
   field.focus();
 });
 
-const figure = (value, digits = 6) => (value === null ? "–" : String(Number(value.toPrecision(digits))));
-const rows = (count) => `${count.toLocaleString("en")} row${count === 1 ? "" : "s"}`;
-
-function rowTable({ unit, target, agreement, shown }) {
-  /** @type {any[][]} */
-  const columns = [
-    [unit === "line" ? "Line" : "Row", (row) => row.line],
-    [`Predicted ${target}`, (row) => figure(row.prediction)],
-    ...(agreement ? [["Actual", (row) => figure(row.actual)]] : []),
-  ];
-  const line = (tag, cells, remark) =>
-    element(
-      "tr",
-      {},
-      cells.map((cell) => element(tag, { class: "number" }, cell)),
-      element(tag, { class: "grow" }, remark),
-    );
-  return element(
-    "table",
-    { class: "compact" },
-    element(
-      "thead",
-      {},
-      line(
-        "th",
-        columns.map(([title]) => title),
-        "Remark",
-      ),
-    ),
-    element(
-      "tbody",
-      {},
-      shown.map((row) =>
-        line(
-          "td",
-          columns.map(([, read]) => read(row)),
-          row.remark,
-        ),
-      ),
-    ),
-  );
-}
-
-function findings(found) {
-  const { agreement } = found;
-  const warnings = [
-    [found.outside_rows, "outside the training ranges, where the formula has no evidence"],
-    [found.missing_rows, "without a prediction, for lack of an input"],
-    [found.undefined_rows, "on which the formula is undefined"],
-  ].filter(([count]) => count);
-  const sentences = [
-    !found.outside_rows && "No row is outside the training ranges.",
-    agreement &&
-      `On the ${rows(agreement.rows)} with an actual value, R² is ${figure(agreement.r2, 4)} and RMSE ${figure(agreement.rmse, 3)}.`,
-    ...found.notes,
-  ];
-  return [
-    ...warnings.map(([count, words]) =>
-      element("p", { class: "notice warning" }, `${rows(count)} ${words}.`),
-    ),
-    element("p", {}, sentences.filter(Boolean).join(" ")),
-  ];
-}
-
-acceptTables(one("#predict"), async (send, file) => {
-  one("#predicted").replaceChildren();
-  const address = one("#formula-card")?.dataset.predicts;
-  if (!address) return;
-  const found = await new Response(await send(address)).json();
-  const onclick = () =>
-    send(withQuery(address, { format: "csv" })).then(
-      (csv) => saveFile(`${file.name.replace(/\.\w+$/, "")}-predictions.csv`, csv),
-      (error) => toast(error.message),
-    );
-  one("#predicted").replaceChildren(
-    element(
-      "div",
-      { class: "status" },
-      element("h3", {}, `${rows(found.rows)} in ${file.name}`),
-      element("button", { type: "button", class: "primary", onclick }, "Download all as CSV"),
-    ),
-    ...findings(found),
-    element(
-      "div",
-      { class: "scroll", tabindex: 0, role: "region", "aria-label": "Predictions" },
-      rowTable(found),
-    ),
-  );
-});
-
+offerPredictions();
 revealSelected();
 // A live front keeps the shown formula in view, unless the reader is in the list.
 new MutationObserver(() => one("#front .limited:is(:hover, :focus-within)") || revealSelected()).observe(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from evoscope_engine.statistics import ranks
+from evoscope_engine.statistics import friedman, ranks
 from evoscope_engine.statistics.location import mean_interval, median_interval, share_interval
 
 quick = settings(derandomize=True, deadline=None, max_examples=30)
@@ -61,7 +61,9 @@ def test_rank_tests_match_scipy_and_the_definitions(samples):
     ordered = sorted(test.p for test in tests)
     for test, (first, second) in zip(tests, itertools.combinations(samples, 2), strict=True):
         if np.ptp(np.concatenate([first, second])):
-            assert (test.u, test.p) == approx(tuple(stats.mannwhitneyu(first, second)))
+            tied = len({*first, *second}) < len(first) + len(second)
+            expected = stats.mannwhitneyu(first, second, method="asymptotic" if tied else "exact")
+            assert (test.u, test.p) == approx(tuple(expected))
         assert test.a12 == approx(np.mean([(a > b) + (a == b) / 2 for a in first for b in second]))
         steps = [(len(tests) - rank) * p for rank, p in enumerate(ordered) if p <= test.p]
         assert test.p_holm == approx(min(1, max(steps)))
@@ -93,3 +95,51 @@ def test_seeds_needed_is_the_first_size_at_which_separate_samples_differ(count):
 def test_effect_sizes_are_symmetric():
     named = [ranks.effect_size(a12) for a12 in (0.5, 0.42, 0.65, 0.2, 1.0)]
     assert named == ["negligible", "small", "medium", "large", "large"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "method"),
+    [(9, 9, "exact"), (30, 17, "exact"), (50, 50, "exact"), (5, 600, "exact"), (60, 60, "asymptotic")],
+)
+def test_mann_whitney_is_exact_for_as_many_seeds_as_papers_use(first, second, method):
+    random = np.random.default_rng(first)
+    both = [random.normal(size=first), random.normal(0.5, size=second)]
+    assert ranks.pair_tests(both)[0].p == approx(stats.mannwhitneyu(*both, method=method).pvalue, rel=1e-9)
+
+
+def test_more_seeds_are_never_too_few_where_fewer_were_enough():
+    for count in range(2, 25):
+        enough = [ranks.can_differ([size] * count) for size in range(2, 70)]
+        assert enough == sorted(enough)
+
+
+@quick
+@given(
+    st.integers(3, 6).flatmap(
+        lambda k: st.lists(st.tuples(*[st.integers(0, 4)] * k), min_size=2, max_size=15)
+    )
+)
+def test_friedman_matches_scipy(rows):
+    scores = np.array(rows, dtype=float)
+    found = friedman.friedman(friedman.rank_rows(scores))
+    if np.ptp(scores, axis=1).any():
+        assert found == approx(tuple(stats.friedmanchisquare(*scores.T)))
+    else:
+        assert found == (0, 1)
+
+
+def test_friedman_of_two_is_the_sign_test_in_its_normal_approximation():
+    statistic, p = friedman.friedman(np.array([[1.0, 2]] * 15 + [[2, 1]] * 5))
+    assert (statistic, p) == approx((5, 2 * stats.norm.sf(5**0.5)))
+
+
+def test_critical_differences_are_demsars():
+    """Demšar (2006): the quantiles of his table 5(a), and his example of 4 algorithms on 14 data sets."""
+    for count, quantile in enumerate([1.960, 2.343, 2.569, 2.728, 2.850, 2.949, 3.031, 3.102, 3.164], 2):
+        found = friedman.critical_difference(count, 14) / (count * (count + 1) / 84) ** 0.5
+        assert found == approx(quantile, abs=1e-3)
+    assert friedman.critical_difference(4, 14) == approx(1.25, abs=0.005)
+    # His figure 1(a) is at the 10% level, where the difference is 1.12.
+    assert friedman.cliques([1.964, 2.0, 2.893, 3.143], 1.12) == [(0, 2), (2, 3)]
+    assert friedman.cliques([1.964, 2.0, 2.893, 3.143], 1.25) == [(0, 3)]
+    assert friedman.cliques([1, 2, 3], 0.5) == []

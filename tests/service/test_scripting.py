@@ -19,6 +19,7 @@ import pytest
 
 from evoscope.client import Client, EvoscopeError, Unreachable, calls, connection
 from evoscope.experiments.files import to_toml
+from evoscope_engine import StandardGP
 from tests.conftest import need
 from tests.support.servers import TOKEN, environment, evoscope, spec
 
@@ -193,3 +194,30 @@ def test_run_fails_when_a_run_does_not_finish_or_the_file_is_wrong(server, remot
         and done.stderr.startswith("evoscope: problems.0")
         and "Traceback" not in done.stderr
     )
+
+
+def test_a_notebook_gives_objects_and_gets_formulas_ranks_and_pdf(client, tmp_path):
+    frame = pd.DataFrame({"1": np.arange(30) / 7, "2": np.arange(30) % 4 + 0.125}).assign(
+        y=lambda t: t["1"] * t["2"]
+    )
+    dataset = client.upload(frame)
+    assert (dataset["rows"], [column["name"] for column in dataset["columns"]]) == (30, ["1", "2", "y"])
+    algorithms = [StandardGP(population_size=size, generations=3, label=f"Of {size}") for size in (20, 40)]
+    problems = [{"dataset": dataset["id"], "target": "y"}, {"builtin": "nguyen1"}]
+    experiment = client.wait(client.submit({"problems": problems, "algorithms": algorithms}), progress=False)
+    results = pd.DataFrame(client.results(experiment))
+    assert (results.evaluations <= results.budget).all() and (results.last_evaluations > results.budget).any()
+    assert results.formula[0] == client.model(int(results.run_id[0]))["formula"]
+    assert [each["label"] for each in client.ranks([experiment])["configurations"]] == ["Of 20", "Of 40"]
+    for wrong in (lambda: client.submit({"algorithms": [StandardGP]}), lambda: client.upload(np.eye(2))):
+        with pytest.raises(EvoscopeError):
+            wrong()
+
+    figure = client.figure(experiment, "ranks")
+    assert '"showSendToCloud": false' in figure.to_html(include_plotlyjs=False)
+    need(
+        any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))),
+        "Chromium is not on the PATH",
+    )
+    figure.write_image(tmp_path / "ranks.pdf")
+    assert (tmp_path / "ranks.pdf").read_bytes().startswith(b"%PDF") and b"Of 40" in figure.to_image("svg")

@@ -50,7 +50,7 @@ def suite_note() -> str:
     tables = suite_tables()
     unchecked = len(set(tables) - set(TABLES))
     note = f"The suite has {len(tables)} tables here; the whole of SRBench has {SRBENCH_TABLES}."
-    return note + (f" {unchecked} have no recorded checksum, and are taken as they are." if unchecked else "")
+    return note + (f" No checksum is recorded for {unchecked} of them." if unchecked else "")
 
 
 def description(table: str) -> str:

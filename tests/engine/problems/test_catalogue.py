@@ -12,7 +12,7 @@ from sklearn import datasets
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems import benchmarks, tower
-from evoscope_engine.problems.catalogue import CATALOGUE
+from evoscope_engine.problems.catalogue import CATALOGUE, SUITES
 from evoscope_engine.problems.problem import Problem
 from tests.shared import shared_file
 
@@ -28,28 +28,28 @@ def salustowicz(x):
 # Training rows, test rows, and the function written a second time.
 DEFINITIONS = {
     "poly10": (250, 250, lambda *x: x[0] * (x[1] + x[6] * x[8]) + x[2] * (x[3] + x[5] * x[9]) + x[4] * x[5]),
-    "base1": (20, 0, lambda x: powers(8, 5, 1)(x) + 3 * cos(x)),
-    "base2": (20, 0, lambda x: np.polyval([1, 1, 1, 0.25, 1, 0], x)),
-    "base3": (20, 0, lambda x: cos(1) * sin(x**3) + np.e * exp(x) + x**4),
-    "base4": (20, 0, lambda x: x / (x + 1) - x**3 + pi),
-    "base5": (20, 0, powers(*range(1, 7))),
-    "base6": (20, 0, lambda x: log(powers(0, 1, 2, 3)(x))),
-    "base7": (20, 0, np.sqrt),
-    "base8": (20, 0, lambda x: sin(x * x) * cos(x) - 1),
-    "base9": (20, 0, powers(*range(4, 9))),
-    "base10": (200, 0, salustowicz),
-    "base11": (20, 0, lambda x: log(2) / x + 7 * cos(x)),
-    "base12": (20, 0, lambda x: (sin(x) + sin(x * (x + 1))) / (x - 2)),
-    "base13": (20, 0, lambda x: 0.3 * x * sin(2 * pi * x) + x**10),
-    **{f"nguyen{number}": (20, 0, powers(*range(1, number + 3))) for number in range(1, 5)},
-    "nguyen5": (20, 0, lambda x: sin(x * x) * cos(x) - 1),
-    "nguyen6": (20, 0, lambda x: sin(x) + sin(x * (x + 1))),
-    "nguyen7": (20, 0, lambda x: log(powers(0, 1, 2, 3)(x))),
-    "nguyen8": (20, 0, np.sqrt),
-    "nguyen9": (100, 0, lambda x, y: sin(x) + sin(y * y)),
-    "nguyen10": (100, 0, lambda x, y: sin(x + y) + sin(x - y)),
-    "nguyen11": (100, 0, np.power),
-    "nguyen12": (100, 0, lambda x, y: x**3 * (x - 1) + y * (y / 2 - 1)),
+    "base1": (20, 200, lambda x: powers(8, 5, 1)(x) + 3 * cos(x)),
+    "base2": (20, 200, lambda x: np.polyval([1, 1, 1, 0.25, 1, 0], x)),
+    "base3": (20, 200, lambda x: cos(1) * sin(x**3) + np.e * exp(x) + x**4),
+    "base4": (20, 200, lambda x: x / (x + 1) - x**3 + pi),
+    "base5": (20, 200, powers(*range(1, 7))),
+    "base6": (20, 200, lambda x: log(powers(0, 1, 2, 3)(x))),
+    "base7": (20, 200, np.sqrt),
+    "base8": (20, 200, lambda x: sin(x * x) * cos(x) - 1),
+    "base9": (20, 200, powers(*range(4, 9))),
+    "base10": (200, 200, salustowicz),
+    "base11": (20, 200, lambda x: log(2) / x + 7 * cos(x)),
+    "base12": (20, 200, lambda x: (sin(x) + sin(x * (x + 1))) / (x - 2)),
+    "base13": (20, 200, lambda x: 0.3 * x * sin(2 * pi * x) + x**10),
+    **{f"nguyen{number}": (20, 200, powers(*range(1, number + 3))) for number in range(1, 5)},
+    "nguyen5": (20, 200, lambda x: sin(x * x) * cos(x) - 1),
+    "nguyen6": (20, 200, lambda x: sin(x) + sin(x * (x + 1))),
+    "nguyen7": (20, 200, lambda x: log(powers(0, 1, 2, 3)(x))),
+    "nguyen8": (20, 200, np.sqrt),
+    "nguyen9": (100, 200, lambda x, y: sin(x) + sin(y * y)),
+    "nguyen10": (100, 200, lambda x, y: sin(x + y) + sin(x - y)),
+    "nguyen11": (100, 200, np.power),
+    "nguyen12": (100, 200, lambda x, y: x**3 * (x - 1) + y * (y / 2 - 1)),
     **{f"keijzer{n}": (20 * n + 1, 2000 * n + 1, lambda x: 0.3 * x * sin(2 * pi * x)) for n in (1, 2, 3)},
     "keijzer4": (201, 201, salustowicz),
     "keijzer5": (1000, 10_000, lambda x, y, z: 30 * x * z / (x - 10) / y / y),
@@ -71,15 +71,18 @@ DEFINITIONS = {
     "vladislavleva6": (30, 306**2, lambda x, y: 6 * sin(x) * cos(y)),
     "vladislavleva7": (300, 1000, lambda x, y: (x - 3) * (y - 3) + 2 * sin((x - 4) * (y - 4))),
     "vladislavleva8": (50, 34**2, lambda x, y: ((x - 3) ** 4 + (y - 3) ** 3 - y + 3) / ((y - 2) ** 4 + 10)),
-    "pagie1": (676, 0, lambda x, y: x**4 / (1 + x**4) + y**4 / (1 + y**4)),
+    "pagie1": (676, 200, lambda x, y: x**4 / (1 + x**4) + y**4 / (1 + y**4)),
 }
 
 
 def test_every_entry_is_tested_and_documented():
     manual = (Path(__file__).parents[3] / "docs/problems.md").read_text(encoding="utf-8")
 
-    assert set(CATALOGUE) == {*DEFINITIONS, "tower", "friedman1", "friedman2", "friedman3"}
-    assert [name for name in CATALOGUE if f"`{name}`" not in manual] == []
+    others = {
+        name for name, entry in CATALOGUE.items() if entry.family not in ("Feynman", "Strogatz", "SRBench")
+    }
+    assert others == {*DEFINITIONS, "tower", "friedman1", "friedman2", "friedman3"}
+    assert [name for name in [*others, *SUITES] if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)

@@ -56,6 +56,7 @@ def published(lab, experiment, **view):
     return files_of(lab.api.get(f"/experiments/{experiment}/bundle", params=view).content)
 
 
+@pytest.mark.thorough
 def test_a_plugin_selector_goes_through_a_suite_to_a_verified_bundle_whose_latex_compiles(tmp_path):
     need(shutil.which("pdflatex"), "pdfLaTeX is not installed")
     (tmp_path / "lab.py").write_text(PLUGIN)
@@ -86,7 +87,7 @@ def test_a_plugin_selector_goes_through_a_suite_to_a_verified_bundle_whose_latex
 
 @pytest.fixture(scope="module")
 def uneven(shared_lab):
-    """A changing target, three variants and scattered seeds, of which one run is deleted and one cancelled."""
+    """A changing target, three variants and scattered seeds. One run is deleted, and two are cancelled."""
     problem = {
         "formula": "x*z",
         "ranges": {"x": [-2, 3], "z": [1, 7]},
@@ -105,8 +106,6 @@ def uneven(shared_lab):
     shared_lab.call("DELETE", f"/runs/{runs[3]}")
     with shared_lab.database.begin() as session:
         session.execute(update(Run).where(Run.id == runs[5]).values(state=State.CANCELLED, stop_reason=None))
-        run = session.get_one(Run, runs[5])
-        run.latest = {name: value for name, value in run.latest.items() if name != "recovered"}
     return experiment, published(shared_lab, experiment, target=0.3)
 
 

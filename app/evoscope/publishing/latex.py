@@ -9,7 +9,7 @@ from evoscope.analysis.comparison.outcomes import DIGITS
 from evoscope.analysis.comparison.sections import Section
 from evoscope.analysis.comparison.summary import Distribution
 from evoscope.base.wording import UNDEFINED, number, score
-from evoscope_engine.exports.latex import latex_text
+from evoscope_engine.exports.latex_text import latex_text
 
 # LaTeX holds only so many tables that wait for a page, and a table cannot break across pages.
 TABLES_AT_ONCE = 12

@@ -61,7 +61,7 @@ def pair_tests(samples: Sequence[Numbers]) -> list[PairTest]:
 
 def can_differ(sizes: Sequence[int]) -> bool:
     """Whether samples of these sizes could give any significant pair, if they did not overlap at all."""
-    return _smallest_p(*sorted(sizes)[-2:]) * math.comb(len(sizes), 2) < LEVEL
+    return len(sizes) > 1 and _smallest_p(*sorted(sizes)[-2:]) * math.comb(len(sizes), 2) < LEVEL
 
 
 def seeds_needed(samples: int) -> int:

@@ -3,8 +3,9 @@ from sqlalchemy import func, select, update
 from sqlalchemy.exc import OperationalError
 
 from evoscope.queue import lease as leases
-from evoscope.queue import presence
+from evoscope.queue import presence, runner
 from evoscope.queue.lease import LeaseLost, claim
+from evoscope.runs.results import stored_population
 from evoscope.storage.models import Checkpoint, Job
 from evoscope.worker.evolution import Evolution
 from tests.support.servers import spec
@@ -165,3 +166,31 @@ def test_quotas_refuse_launches_and_pause_what_outgrows_them(lab):
     lab.work()
     assert member.get(f"/experiments/{experiment}").json()["counts"] == {"finished": 1, "paused": 1}
     assert "storage quota" in member.post("/experiments", json=spec()).json()["detail"]
+
+
+def test_a_cancelled_job_gives_up_a_long_step_without_blaming_its_caller(shared_lab, monkeypatch):
+    _, [run] = shared_lab.launch(spec())
+    monkeypatch.setattr(runner, "WATCH_SECONDS", 0)
+    answers = []
+
+    def long_step(_task, interrupted):
+        answers.append(interrupted())
+        shared_lab.call("POST", f"/runs/{run}/cancel")
+        answers.append(interrupted())
+
+    monkeypatch.setattr(Evolution, "advance", long_step)
+    shared_lab.work()
+    assert (answers, state_of(shared_lab, run)) == ([False, True], "cancelled")
+
+
+def test_a_population_is_served_in_slices_and_in_parts(shared_lab):
+    _, [run] = shared_lab.complete(spec("alps", population_size=600, generations=0))
+    whole, part = (
+        shared_lab.get(f"/runs/{run}/population", **asked) for asked in ({}, {"offset": 598, "limit": 5})
+    )
+    with shared_lab.database() as session:
+        expected = stored_population(session, session.get(Job, run)).open()
+
+    assert (whole["trees"], whole["quality"]) == (expected.to_json(), expected.quality().tolist())
+    assert part == whole | {name: whole[name][598:] for name in ("trees", "quality", "layer", "age")}
+    assert shared_lab.get(f"/runs/{run}/population", offset=600)["trees"] == []

@@ -120,4 +120,4 @@ def _take_back(session: Session, abandoned: control.Which) -> None:
             interruptions=[*job.interruptions, trace][-MAX_INTERRUPTIONS:],
             **words,
         ):
-            log.warning("job of a lost worker taken back", extra={"job": job.id, "state": state})
+            log.warning("job of a lost worker taken back", extra={"job": job.id, "state": str(state)})

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
 
-PAGE_REFRESHES_PER_SECOND = 20
+PAGE_REFRESHES_PER_SECOND = 22
 FEW_VIEWERS = 3
 SURVEYS_PER_SECOND = 10
 

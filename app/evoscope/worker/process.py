@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos.error import DBOSNonExistentWorkflowError
 
 from evoscope.base.logs import configure_logging
 from evoscope.base.processes import follow_parent
@@ -129,7 +130,13 @@ class WorkerProcess:
             self.stopping.wait(presence.beat_seconds(self.timeout))
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """A worker that was given up and then wakes finds its workflow deleted, as it should be."""
+    return not (record.exc_info and isinstance(record.exc_info[1], DBOSNonExistentWorkflowError))
+
+
 def serve(settings: Settings, worker_id: str, pulse: Callable[[], bool]) -> None:
     configure_logging(settings)
+    logging.getLogger("dbos").addFilter(_is_news)
     load_plugins()
     WorkerProcess(settings, worker_id, pulse).serve()

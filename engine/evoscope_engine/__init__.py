@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
     from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
     from evoscope_engine.algorithms.standard import StandardGP as StandardGP
+    from evoscope_engine.algorithms.age_fitness import AgeFitnessGP as AgeFitnessGP
+    from evoscope_engine.algorithms.islands import IslandGP as IslandGP
+    from evoscope_engine.algorithms.map_elites import MapElitesGP as MapElitesGP
+    from evoscope_engine.algorithms.nsga2 import Nsga2GP as Nsga2GP
     from evoscope_engine.errors import InputError as InputError
     from evoscope_engine.errors import PluginError as PluginError
     from evoscope_engine.measures.population import Population as Population
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
 # Numba and scikit-learn are slow to import, so each name loads its module on first use.
 _MODULES = {
     "ALGORITHMS": "algorithms",
+    "AgeFitnessGP": "algorithms.age_fitness",
     "Algorithm": "algorithms.breeding",
     "BaseAlgorithm": "algorithms.base",
     "AlpsGP": "algorithms.alps",
@@ -35,7 +40,10 @@ _MODULES = {
     "ENGINE_VERSION": "version",
     "FitGP": "algorithms.fit.algorithm",
     "InputError": "errors",
+    "IslandGP": "algorithms.islands",
+    "MapElitesGP": "algorithms.map_elites",
     "Model": "model",
+    "Nsga2GP": "algorithms.nsga2",
     "OffspringSelectionGP": "algorithms.offspring_selection",
     "PluginError": "errors",
     "Population": "measures.population",

@@ -13,6 +13,11 @@ from evoscope_engine.algorithms.fit.algorithm import FitGP
 from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP
 from evoscope_engine.algorithms.settings import MOST_GENERATIONS, MOST_SECONDS
 from evoscope_engine.algorithms.standard import StandardGP
+from evoscope_engine.algorithms.age_fitness import AgeFitnessGP
+from evoscope_engine.algorithms.islands import IslandGP
+from evoscope_engine.algorithms.map_elites import MapElitesGP
+from evoscope_engine.algorithms.nsga2 import Nsga2GP
+from evoscope_engine.operators import lexicase  # noqa: F401 (it registers itself)
 from evoscope_engine.errors import InputError
 from evoscope_engine.registry import Plugin
 
@@ -31,7 +36,7 @@ def add_algorithm(algorithm: type[BaseAlgorithm], origin: Plugin | None = None) 
     ALGORITHMS.add(kind, algorithm, origin)
 
 
-for _built_in in (StandardGP, OffspringSelectionGP, AlpsGP, FitGP):
+for _built_in in (StandardGP, OffspringSelectionGP, AlpsGP, FitGP, Nsga2GP, AgeFitnessGP, IslandGP, MapElitesGP):
     add_algorithm(_built_in)
 
 

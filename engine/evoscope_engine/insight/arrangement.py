@@ -40,7 +40,7 @@ class PopulationMap:
     coverage: Coverage
 
 
-def _matrix(drawn: Sample, measure: Measure, numbers: bool) -> tuple[Floats, Coverage]:
+def similarity_matrix(drawn: Sample, measure: Measure, numbers: bool) -> tuple[Floats, Coverage]:
     coverage = drawn.coverage
     if measure == "phenotypic":
         return drawn.population.phenotypic_matrix(), coverage
@@ -56,7 +56,7 @@ def cluster(
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     drawn = sample(population, MAX_CLUSTERED, rows)
-    matrix, coverage = _matrix(drawn, measure, numbers)
+    matrix, coverage = similarity_matrix(drawn, measure, numbers)
     distances = 1 - matrix[np.triu_indices_from(matrix, k=1)]
     order = leaves_list(linkage(distances, "average")) if distances.size else np.arange(len(matrix))
     return Clustering(
@@ -71,7 +71,7 @@ def project(
     from scipy.sparse.linalg import eigsh
 
     drawn = sample(population, MAX_MAPPED, rows)
-    matrix, coverage = _matrix(drawn, measure, numbers)
+    matrix, coverage = similarity_matrix(drawn, measure, numbers)
     # An invalid tree is like no other, but still lies where it lies.
     np.fill_diagonal(matrix, 1)
     means = matrix.mean(axis=0)
@@ -84,7 +84,7 @@ def project(
             values, vectors = np.linalg.eigh(inner)
         values, vectors = np.maximum(values[:-3:-1], 0), vectors[:, :-3:-1]
         # An axis has no direction of its own: put the best tree on its positive side.
-        vectors *= np.where(vectors[drawn.population.quality().argmax()] < 0, -1, 1)
+        vectors *= np.where(vectors[drawn.population.individuals.best_first()[0]] < 0, -1, 1)
         points, explained = vectors * np.sqrt(values), values / total
     return PopulationMap(
         population.generation or 0,

@@ -6,7 +6,6 @@ import numpy as np
 
 from evoscope_engine.kernels.compiler import Ints, SmallInts
 from evoscope_engine.measures.population import Population
-from evoscope_engine.scoring.evaluation import subtree_graph
 
 
 def common_forest(population: Population, first: int, second: int, numbers: bool = True) -> list[list[int]]:
@@ -15,8 +14,9 @@ def common_forest(population: Population, first: int, second: int, numbers: bool
     Alike subtrees are paired whole, largest first (Valiente). A pairing takes the same number of every
     smaller class from both trees, so each class ends with the smaller of its two counts.
     """
-    forest = population.individuals.take([first, second]).forest
-    vertices, sizes, border = subtree_graph(forest, numbers).vertices, forest.sizes, int(forest.starts[1])
+    both = population.take([first, second])
+    forest = both.individuals.forest
+    vertices, sizes, border = both.graph(numbers).vertices, forest.sizes, int(forest.starts[1])
     places: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for node in np.argsort(-sizes, kind="stable").tolist():
         places[int(vertices[node])][node >= border].append(node)
@@ -27,12 +27,12 @@ def common_forest(population: Population, first: int, second: int, numbers: bool
             for node in pair:
                 shared[node - sizes[node] + 1 : node + 1] = True
     return [
-        sorted(_prefix_positions(sizes[tree])[shared[tree]].tolist())
+        sorted(prefix_positions(sizes[tree])[shared[tree]].tolist())
         for tree in (slice(border), slice(border, None))
     ]
 
 
-def _prefix_positions(sizes: SmallInts) -> Ints:
+def prefix_positions(sizes: SmallInts) -> Ints:
     """In prefix order a node follows its ancestors, and whatever precedes its whole subtree in postfix."""
     nodes = np.arange(sizes.size)
     begins = nodes - sizes + 1

@@ -26,8 +26,10 @@ COLLAPSE = {
 }
 
 
-def judged_by(circumstances: Circumstances) -> tuple[str, str]:
+def judged_by(circumstances: Circumstances) -> tuple[str, ...]:
     """Fitted numbers all differ, so with them trees of one shape have nothing genotypic in common."""
+    if circumstances.fits_constants is None:
+        return tuple(COLLAPSE)
     return "shape" if circumstances.fits_constants else "genotypic", "phenotypic"
 
 
@@ -68,7 +70,7 @@ def collapse(period: Period) -> Finding:
         why = "With fitted constants structure is judged by shape similarity, which this run did not record."
         why = why if period.circumstances.fits_constants else "Genotypic similarity was not measured."
         return Finding("collapse", "unknown", "Diversity cannot be judged", f"{why} {ending}")
-    if wanted[1] not in measured:
+    if wanted[-1] not in measured:
         return Finding("collapse", "absent", "Structural diversity held", f"{ending} Outputs are not known.")
     return Finding("collapse", "absent", "Diversity held", ending)
 

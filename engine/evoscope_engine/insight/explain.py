@@ -17,6 +17,7 @@ Verdict = Literal["solved", "premature", "stalled", "improving", "undecided"]
 SERIES_READ = (
     *("best_quality", "best_error", "test_r2", "mean_length", "best_length"),
     *("genotypic_similarity", "shape_similarity", "phenotypic_similarity", "target_changed"),
+    *("founders", "common_ancestor"),
 )
 
 
@@ -60,7 +61,7 @@ def _explain(period: Period) -> Explanation:
         period.generation(-1),
         provisional,
         *_verdict(period, diversity, progress, provisional),
-        [diversity, progress, rules.bloat(period), rules.overfitting(period)],
+        [diversity, progress, rules.bloat(period), rules.overfitting(period), *filter(None, [rules.ancestor(period)])],
     )
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from evoscope_engine.insight.finding import beside
 from evoscope_engine.kernels.compiler import Floats
+from evoscope_engine.profile import Profile
 
 WINDOW = 10
 SOLVED_R2 = 0.999
@@ -26,7 +28,8 @@ class Circumstances:
     archive: bool = False
     # The population spreads along a Pareto front.
     front: bool = False
-    fits_constants: bool = False
+    # None: it is not known, as of another engine.
+    fits_constants: bool | None = False
     # Of each target on the training rows. Only a run on mean squared error needs them.
     variances: Sequence[float] = ()
     target_quality: float | None = None
@@ -34,6 +37,17 @@ class Circumstances:
     unfinished: bool = False
     # The algorithm gave up, as offspring selection does at its pressure limit.
     exhausted: bool = False
+
+    @classmethod
+    def of(cls, profile: Profile, **others: Any) -> "Circumstances":
+        return cls(
+            cycle=profile.cycle or 0,
+            archive=profile.archive,
+            front=profile.front is not None,
+            fits_constants=profile.fits_constants or (False if profile.resumable else None),
+            target_quality=profile.limits.target_quality,
+            **others,
+        )
 
     @property
     def window(self) -> int:

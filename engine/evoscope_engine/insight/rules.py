@@ -90,6 +90,24 @@ def overfitting(period: Period) -> Finding:
     return Finding("overfitting", "found", title, text, start, period.generation(-1), "test_r2", evidence)
 
 
+def ancestor(period: Period) -> Finding | None:
+    """Of a run that recorded its ancestry, say since when everyone descends from one tree."""
+    born, founders = period.values("common_ancestor"), period.values("founders")
+    if not np.isfinite(founders[-1]):
+        return None
+    if not np.isfinite(born[-1]):
+        text = f"The population descends from {founders[-1]:,.0f} random trees, along first parents."
+        return Finding("ancestor", "absent", "No single ancestor", text)
+    place = int(np.flatnonzero(np.append(True, np.isnan(born)))[-1])
+    start, end = period.generation(place), period.generation(-1)
+    text = f"Along first parents, they all descend from one tree born in generation {born[place]:,.0f}."
+    if born[-1] > born[place]:
+        text += f" By generation {end:,}, their last common ancestor is of generation {born[-1]:,.0f}."
+    title = f"From generation {start:,}, everyone has one ancestor"
+    evidence = {"at_onset": float(born[place]), "at_end": float(born[-1])}
+    return Finding("ancestor", "found", title, text, start, end, "common_ancestor", evidence)
+
+
 def takeover(history: SubtreeHistory, first: int, end: float) -> Finding:
     """Judge by the snapshots after generation `first`, up to `end`."""
     seen = [generation for generation in history.generations if first < generation <= end]

@@ -62,8 +62,7 @@ class Sample:
 def sample(population: Population, most: int, rows: int | None = None) -> Sample:
     """`rows` is the true number of training rows, if the population's problem is a sample already."""
     members, problem = sample_trees(population, most), sample_rows(population.problem)
-    return Sample(
-        Population(population.individuals.take(members), problem, population.generation),
-        members,
-        Coverage(members.size, len(population), problem.train_rows, rows or population.problem.train_rows),
-    )
+    drawn, rows = population.take(members).on(problem), rows or population.problem.train_rows
+    # Another engine's outputs were measured on all rows, and stay as they are.
+    rows_used = problem.train_rows if drawn.problem is problem else rows
+    return Sample(drawn, members, Coverage(members.size, len(population), rows_used, rows))

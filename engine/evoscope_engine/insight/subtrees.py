@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoscope_engine.forests import forest_to_json, join_forests, tree_lengths
-from evoscope_engine.formulas.text import formula_text
-from evoscope_engine.formulas.tree import Tree, fold
+from evoscope_engine.formulas.tree import Tree, subtrees
+from evoscope_engine.insight.common_forest import prefix_positions
 from evoscope_engine.insight.sampling import Coverage, sample_trees
 from evoscope_engine.kernels.compiler import Floats
-from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest
+from evoscope_engine.kernels.forest import FIRST_VARIABLE
 from evoscope_engine.measures.population import Population
-from evoscope_engine.scoring.evaluation import subtree_graph
 
 MAX_TREES = 1000
 MAX_NODES = 50_000
@@ -58,13 +56,13 @@ def trace_subtrees(
     populations: Iterable[Population], numbers: bool = False, changes: Sequence[int] = ()
 ) -> SubtreeHistory:
     """Take snapshots in order, at least one. Each target, from the `changes` on, may have a takeover."""
-    generations, forests, coverages = [], [], []
+    generations, samples, coverages = [], [], []
     for population in populations:
         members = sample_trees(population, MAX_TREES, MAX_NODES)
         generations.append(population.generation or 0)
-        forests.append(population.individuals.take(members).forest)
+        samples.append(population.take(members))
         coverages.append(Coverage(members.size, len(population), 0, 0))
-    census = _Census(forests, population.problem.inputs, numbers)
+    census = _Census(samples, numbers)
     targets = np.searchsorted(changes, generations, side="right")
     takeovers = []
     for target in np.unique(targets):
@@ -78,11 +76,12 @@ def trace_subtrees(
 class _Census:
     """All snapshots are interned together, so that a subtree has one vertex throughout."""
 
-    def __init__(self, forests: Sequence[Forest], inputs: Sequence[str], numbers: bool) -> None:
-        self.forest = forest = join_forests(forests)
-        self.graph = graph = subtree_graph(forest, numbers)
-        self.inputs, self.numbers = inputs, numbers
-        self.trees = np.array([each.starts.size - 1 for each in forests])
+    def __init__(self, samples: Sequence[Population], numbers: bool) -> None:
+        self.everyone = samples[0].joined(samples[1:])
+        self.forest = forest = self.everyone.individuals.forest
+        self.graph = graph = self.everyone.graph(numbers)
+        self.numbers = numbers
+        self.trees = np.array([len(each) for each in samples])
         count = graph.symbols.size
         self.example = np.empty(count, np.int64)
         self.example[graph.vertices] = np.arange(graph.vertices.size)
@@ -91,7 +90,7 @@ class _Census:
         has_input = variables[self.example + 1] > variables[self.example + 1 - self.sizes]
         self.eligible = has_input & (self.sizes >= MIN_SIZE)
         # One entry for each tree and each distinct subtree in it, snapshot after snapshot.
-        holder = np.repeat(np.arange(self.trees.sum()), tree_lengths(forest))
+        holder = np.repeat(np.arange(self.trees.sum()), self.everyone.lengths())
         holder, vertex = np.divmod(np.unique(holder * count + graph.vertices), count)
         self.held = np.split(vertex, np.searchsorted(holder, np.cumsum(self.trees)[:-1]))
 
@@ -102,33 +101,37 @@ class _Census:
         """Rank by mean share over all snapshots plus last share, so that both past and present count."""
         snapshots = len(self.held)
         score = sum(map(self.shares_in, range(snapshots))) / snapshots + self.shares_in(-1)
-        functions = np.flatnonzero(self.graph.symbols < CONSTANT)
         best_parent = np.zeros(score.size)
-        for children in (self.graph.left, self.graph.right):
-            np.maximum.at(best_parent, children[functions], score[functions])
+        # Step through all functions' children at once, from the last to the first.
+        parents, children = np.arange(score.size), self.example - 1
+        while (within := children > self.example[parents] - self.sizes[parents]).any():
+            parents, children = parents[within], children[within]
+            np.maximum.at(best_parent, self.graph.vertices[children], score[parents])
+            children = children - self.forest.sizes[children]
         listed = np.flatnonzero(self.eligible & (best_parent < REPEATS * score))
         return [
             self.describe(vertex) for vertex in listed[np.argsort(-score[listed], kind="stable")[:LISTED]]
         ]
 
     def describe(self, vertex: int) -> Subtree:
-        size, end = int(self.sizes[vertex]), self.example[vertex] + 1
-        forest, nodes = self.forest, slice(end - size, end)
-        alone = Forest(forest.symbols[nodes], forest.values[nodes], forest.sizes[nodes], np.array([0, size]))
-        tree = forest_to_json(alone, self.inputs)[0]
+        node, starts = self.example[vertex], self.forest.starts
+        holder = int(np.searchsorted(starts, node, side="right")) - 1
+        position = prefix_positions(self.forest.sizes[starts[holder] : starts[holder + 1]])[node - starts[holder]]
+        tree = list(subtrees(self.everyone.take([holder]).to_json()[0]))[position]
         shares = [np.count_nonzero(held == vertex) for held in self.held] / self.trees
-        return Subtree(formula_text(tree if self.numbers else self._shape(tree), 4), size, shares.tolist())
+        formula = self.everyone.formula(tree if self.numbers else self._shape(tree))
+        return Subtree(formula, int(self.sizes[vertex]), shares.tolist())
 
     def _shape(self, tree: Tree) -> Tree:
         """Drop the weights, and write every constant as a letter that no input has."""
+        if isinstance(tree, list):
+            return [tree[0], *map(self._shape, tree[1:])]
+        if isinstance(tree, dict):
+            return dict.fromkeys(tree, 1.0)
         letter = "c"
-        while letter in self.inputs:
+        while letter in self.everyone.problem.inputs:
             letter += "c"
-
-        def bare(name: str) -> Tree:
-            return {name: 1.0}
-
-        return fold(tree, lambda _: bare(letter), lambda name, _: bare(name), lambda *node: list(node))
+        return {letter: 1.0}
 
 
 def _takeover(census: _Census, generations: Sequence[int], first: int, last: int) -> Takeover | None:

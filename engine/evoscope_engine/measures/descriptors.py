@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -94,6 +94,6 @@ def described(name: str, trees: Population) -> Floats:
     return values
 
 
-def bins_of(values: Floats, edges: list[float]) -> Ints:
+def bins_of(values: Floats, edges: Sequence[float]) -> Ints:
     """A value beyond the range falls in the nearest bin."""
     return np.searchsorted(edges[1:-1], values, side="right")

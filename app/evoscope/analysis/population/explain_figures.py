@@ -1,15 +1,19 @@
 """A run's curves with the evidence for its findings, and a run beside its parent and forks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from evoscope.analysis.population.figures import subtrees_figure
-from evoscope.analysis.run_figures import CHARTS, mark_events, measured, run_figure
+from evoscope.analysis.run_figures import CHARTS, chart_figure, mark_events, measured, run_figure
 from evoscope.charts.plots import PALETTE, Figure, colour, figure, line, mark, translucent
 from evoscope.experiments.forks import Relatives
+from evoscope.runs.profile import profile_of
+from evoscope_engine.insight.diversity import COLLAPSE, judged_by
+from evoscope_engine.insight.period import Circumstances
 from evoscope.storage import series
 from evoscope.storage.models import Run
 from evoscope_engine.insight.explain import Explanation
@@ -19,7 +23,7 @@ from evoscope_engine.measures import MEASURES
 
 Curves = Literal["quality", "similarity", "length", "test"]
 Compared = Literal[
-    "best_quality", "mean_quality", "test_r2", "genotypic_similarity", "phenotypic_similarity", "mean_length"
+    "best_quality", "mean_quality", "test_r2", "genotypic_similarity", "shape_similarity", "phenotypic_similarity", "distinct_share", "mean_length"
 ]
 
 MAX_LABELS = 6
@@ -43,9 +47,6 @@ def _mark_findings(drawn: Figure, findings: Sequence[Finding]) -> None:
         span = {"x0": finding.generation, "x1": finding.until, "layer": "below"}
         shade = {"fillcolor": translucent(mark_colour, 0.09), "line": {"width": 0}}
         shapes.append({"type": "rect", "yref": "paper", "y0": 0, "y1": 1, **span, **shade})
-        if (level := finding.evidence.get("threshold")) is not None:
-            style = {"color": mark_colour, "width": 1, "dash": "dash"}
-            shapes.append({"type": "line", "y0": level, "y1": level, "line": style, **span})
 
 
 def _found(explanations: Sequence[Explanation]) -> list[Finding]:
@@ -55,19 +56,32 @@ def _found(explanations: Sequence[Explanation]) -> list[Finding]:
 def evidence_figure(
     session: Session, run: Run, curves: Curves, explanations: Sequence[Explanation]
 ) -> Figure:
+    profile = profile_of(run.configuration)
     if curves == "test":
         drawn, shown = _test_figure(session, run), ["test_r2"]
+    elif curves == "similarity":
+        judged = judged_by(Circumstances.of(profile))
+        shown = [f"{measure}_similarity" for measure in judged]
+        drawn = chart_figure(session, run, replace(CHARTS[curves], measures=tuple(shown)))
+        _draw_levels(drawn, {f"{measure}_similarity": COLLAPSE[measure].level for measure in judged})
     else:
-        chart = "error" if curves == "quality" and "best_error" in (run.latest or {}) else curves
+        chart = "error" if curves == "quality" and profile.objective == "mse" else curves
         drawn, shown = run_figure(session, run, chart), [m for m in CHARTS[curves].measures if m != "test_r2"]
-    if curves == "similarity" and not run.configuration.algorithm["similarity_every"]:
-        drawn["layout"]["meta"] = {"empty": "Similarity is switched off in this run."}
     _mark_findings(drawn, [finding for finding in _found(explanations) if finding.series in shown])
     return drawn
 
 
+def _draw_levels(drawn: Figure, levels: Mapping[str, float]) -> None:
+    """Dash each curve's threshold in that curve's colour."""
+    for trace in drawn["data"]:
+        level = levels[trace["meta"]["measure"]]
+        style = {"color": translucent(trace["line"]["color"], 0.7), "width": 1, "dash": "dash"}
+        shape = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level, "line": style}
+        drawn["layout"].setdefault("shapes", []).append(shape)
+
+
 def _test_figure(session: Session, run: Run) -> Figure:
-    columns = series.read(session, run.id)
+    columns = series.read(session, run.id, names=["test_r2", "target_changed"])
     generations, test = measured(run, columns, "test_r2")
     traces = (
         [line(generations, test, MEASURES["test_r2"].title, colour(2), 1.6)]

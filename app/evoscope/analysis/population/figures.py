@@ -10,6 +10,7 @@ from evoscope.charts.plots import PALETTE, Figure, Trace, colour, dash, figure, 
 from evoscope.storage.series import Columns
 from evoscope_engine.insight.arrangement import Clustering, Measure, PopulationMap
 from evoscope_engine.insight.subtrees import Subtree, SubtreeHistory
+from evoscope_engine.kernels.compiler import Floats
 
 Colouring = Literal["quality", "layer"]
 
@@ -19,8 +20,15 @@ LEGEND_CHARACTERS = 36
 _DOT_HOVER = "Individual %{text}<br>quality %{customdata[0]:.4~g}, %{customdata[1]} nodes<extra></extra>"
 
 
-def _colourbar(title: str, **more: Any) -> dict[str, Any]:
+def colourbar(title: str, **more: Any) -> dict[str, Any]:
     return {"title": {"text": title, "side": "right"}, "thickness": 12, "outlinewidth": 0, **more}
+
+
+def quality_scale(quality: Floats) -> tuple[float, float]:
+    """The ends of a colour scale. Errors are heavy-tailed, so theirs ends at the lower quartile."""
+    finite = quality[np.isfinite(quality)]
+    worst = float(np.quantile(finite, 0.25)) if (finite < 0).any() else 0.0
+    return worst, float(finite.max(initial=worst))
 
 
 def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
@@ -34,7 +42,7 @@ def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
         "zmin": 0,
         "zmax": 1,
         "colorscale": "Viridis",
-        "colorbar": _colourbar(f"{measure.capitalize()} similarity"),
+        "colorbar": colourbar(f"{measure.capitalize()} similarity"),
         "hovertemplate": "Individuals %{y} and %{x}: %{z:.2f}<extra></extra>",
     }
     axis = {"type": "category", "showticklabels": False, "ticks": "", "showgrid": False, "fixedrange": True}
@@ -49,8 +57,8 @@ def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
     return caption(drawn, clustering.coverage.note)
 
 
-def map_figure(places: PopulationMap, colouring: Colouring, picked: Mapping[str, int | None]) -> Figure:
-    """`picked` individuals are ringed and labelled."""
+def map_figure(places: PopulationMap, colouring: Colouring, group: str, picked: Mapping[str, int | None]) -> Figure:
+    """`picked` individuals are ringed and labelled. `group` is what a layer is called."""
     quality = np.where(np.isfinite(places.quality), places.quality, np.nan)
 
     def dots(chosen: Any, name: str, **marker: Any) -> Trace:
@@ -69,14 +77,16 @@ def map_figure(places: PopulationMap, colouring: Colouring, picked: Mapping[str,
     by_layer = colouring == "layer" and places.layer is not None
     if places.layer is not None and by_layer:
         layers = np.unique(places.layer).tolist()
-        traces = [dots(places.layer == layer, f"Layer {layer}", color=colour(layer)) for layer in layers]
+        traces = [dots(places.layer == layer, f"{group.capitalize()} {layer}", color=colour(layer)) for layer in layers]
+    elif np.isnan(places.quality).all():
+        traces = [dots(slice(None), "Individual", color=places.length, colorbar=colourbar("Nodes"), colorscale="Viridis")]
+        traces[0]["hovertemplate"] = "Individual %{text}<br>%{customdata[1]} nodes<extra></extra>"
     else:
-        # The best are drawn last, on top. Errors are heavy-tailed, so the scale ends at their lower quartile.
-        order, finite = np.argsort(places.quality, kind="stable"), quality[np.isfinite(quality)]
-        worst = max(finite.min(initial=0), np.quantile(finite, 0.25)) if (finite < 0).any() else 0
-        scale = {"cmin": worst, "cmax": finite.max(initial=worst), "colorscale": "Viridis"}
+        # The best are drawn last, on top.
+        order, (worst, best) = np.argsort(places.quality, kind="stable"), quality_scale(quality)
+        scale = {"cmin": worst, "cmax": best, "colorscale": "Viridis"}
         shades = np.fmax(quality[order], worst)
-        traces = [dots(order, "Individual", color=shades, colorbar=_colourbar("Quality"), **scale)]
+        traces = [dots(order, "Individual", color=shades, colorbar=colourbar("Quality"), **scale)]
     for label, index in picked.items():
         if (here := places.members == index).any():
             ring = dots(here, label, size=20, symbol="circle-open", color=PALETTE[5], line={"width": 3.5})
@@ -132,8 +142,8 @@ def functions_figure(generations: Any, shares: Columns) -> Figure:
     )
 
 
-def inputs_figure(generations: Any, shares: Columns, complete: bool) -> Figure:
-    """One row an input, blank where absent. Unless `complete`, rows are limited and columns merged."""
+def inputs_figure(generations: Any, shares: Columns, inputs: int, complete: bool) -> Figure:
+    """One row for each of the `inputs`, blank where absent. Unless `complete`, rows are limited and columns merged."""
     names = list(shares) if complete else list(shares)[:MAX_INPUTS]
     if not names:
         return figure([], "Generation", "Input")
@@ -149,7 +159,7 @@ def inputs_figure(generations: Any, shares: Columns, complete: bool) -> Figure:
         "z": means if complete else np.where(means, means, np.nan).round(5),
         "zmin": 0,
         "colorscale": [[0, "#C6E2F5"], [0.4, "#3D94CB"], [1, "#08306B"]],
-        "colorbar": _colourbar("Share of all nodes", tickformat=".0%"),
+        "colorbar": colourbar("Share of all nodes", tickformat=".0%"),
         "hoverongaps": False,
         "ygap": 1,
         "hovertemplate": "%{y} at generation %{x}: %{z:.1%}<extra></extra>",
@@ -157,5 +167,5 @@ def inputs_figure(generations: Any, shares: Columns, complete: bool) -> Figure:
     y_axis = {"type": "category", "autorange": "reversed", "dtick": 1, "showgrid": False, "fixedrange": True}
     height = max(340, 15 * min(len(names), MAX_INPUTS) + 90)
     drawn = figure([trace], "Generation", "Input", xaxis={"showgrid": False}, yaxis=y_axis, height=height)
-    notes = [f"The {len(names)} most used of {len(shares):,} inputs."] if len(names) < len(shares) else []
+    notes = [f"The {len(names)} most used of {inputs:,} inputs."] if len(names) < inputs else []
     return caption(drawn, " ".join(notes + ([f"Means of {width:,} generations."] if width > 1 else [])))

@@ -12,12 +12,12 @@ from evoscope.analysis.comparison.groups import Group
 from evoscope.analysis.population.snapshots import subtree_history
 from evoscope.base import pool
 from evoscope.base.wording import counted
+from evoscope.runs.profile import profile_of
 from evoscope.runs.recent import Recent, stage
 from evoscope.storage import blobs, series, snapshots
 from evoscope.storage.models import UNFINISHED, Experiment, Run, State
-from evoscope_engine.insight.explain import SERIES_READ, Explanation, Verdict, explain
+from evoscope_engine.insight.explain import SERIES_READ, Explanation, Verdict, explain, with_takeovers
 from evoscope_engine.insight.period import Circumstances
-from evoscope_engine.insight.subtrees import SubtreeHistory
 from evoscope_engine.problems.problem import Problem
 
 # Bounds on what one answer about an experiment reads. Every configuration has at least one run read.
@@ -60,35 +60,32 @@ def _target_variances(stored: bytes) -> list[float]:
     return [float(y[: problem.train_rows].var()) for y in targets]
 
 
-def _circumstances(session: Session, run: Run) -> Circumstances:
-    algorithm, digest = run.configuration.algorithm, run.configuration.problem_digest
+def circumstances(session: Session, run: Run) -> Circumstances:
+    profile, digest = profile_of(run.configuration), run.problem_digest
     variances = []
-    if algorithm.get("objective") == "mse":
+    if profile.objective == "mse":
         variances = _variances.get(digest, lambda: pool.run(_target_variances, blobs.load(session, digest)))
-    return Circumstances(
-        cycle=algorithm.get("age_gap", 0),
-        archive=algorithm["kind"] == "fit",
-        variances=variances,
-        target_quality=algorithm["target_quality"],
-        unfinished=run.state in UNFINISHED,
-        exhausted="selection pressure" in (run.stop_reason or "").lower(),
-    )
-
-
-def _explain(session: Session, run: Run, subtrees: SubtreeHistory | None = None) -> list[Explanation]:
-    columns = series.read_many(session, [run.id], names=SERIES_READ).get(run.id)
-    return explain(columns, _circumstances(session, run), subtrees) if columns else []
-
-
-def in_full(session: Session, run: Run) -> list[Explanation]:
-    """One explanation for each target that the run has reached."""
-    traced = subtree_history(session, run) if snapshots.generations(session, run.id) else None
-    return _explain(session, run, traced)
+    exhausted = "selection pressure" in (run.stop_reason or "").lower()
+    return Circumstances.of(profile, variances=variances, unfinished=run.state in UNFINISHED, exhausted=exhausted)
 
 
 def in_brief(session: Session, run: Run) -> list[Explanation]:
-    """From the series alone, and cheap enough for every refresh of a live page."""
-    return _explanations.get(stage(run), lambda: _explain(session, run))
+    """One explanation for each target that the run has reached, from its series alone.
+
+    It is cheap enough for every refresh of a live page. Sentences and marks both come from here, so they agree.
+    """
+
+    def compute() -> list[Explanation]:
+        columns = series.read_many(session, [run.id], names=SERIES_READ).get(run.id)
+        return explain(columns, circumstances(session, run)) if columns else []
+
+    return _explanations.get(stage(run), compute)
+
+
+def in_full(session: Session, run: Run) -> list[Explanation]:
+    """With what the snapshots show."""
+    brief = in_brief(session, run)
+    return with_takeovers(brief, subtree_history(session, run)) if snapshots.generations(session, run.id) else brief
 
 
 def by_group(

@@ -7,11 +7,10 @@ from pydantic import BaseModel, Field
 
 from evoscope.base.errors import NotFound
 from evoscope.base.schema import Page
-from evoscope_engine.formulas.text import formula_text
+from evoscope_engine.errors import InputError
 from evoscope_engine.insight.common_forest import common_forest
-from evoscope_engine.insight.sampling import Coverage
+from evoscope_engine.insight.sampling import sample
 from evoscope_engine.measures.population import Population
-from evoscope_engine.scoring.evaluation import subtree_graph
 
 SortKey = Literal["quality", "length", "copies", "layer", "age", "index"]
 
@@ -19,7 +18,7 @@ SortKey = Literal["quality", "length", "copies", "layer", "age", "index"]
 class Individual(BaseModel):
     index: int = Field(description="Its place in the snapshot, as in `/population`.")
     quality: float | None
-    valid: bool = Field(description="Whether it is defined on every training row.")
+    valid: bool | None = Field(description="Whether it is defined on every training row, if that is known.")
     length: int
     copies: int = Field(description="How often this very tree occurs in the snapshot.")
     layer: int | None
@@ -38,16 +37,16 @@ class Pair(BaseModel):
     second: Compared
     common_nodes: int = Field(description="M, the size of the largest common forest.")
     genotypic_similarity: float
-    phenotypic_similarity: float
-    note: str = Field(description="What was sampled for the phenotypic similarity, if anything.")
+    phenotypic_similarity: float | None
+    note: str = Field(description="What was sampled for the phenotypic similarity, or why it is unknown.")
 
 
 def _columns(population: Population) -> dict[str, Any]:
-    roots = subtree_graph(population.individuals.forest).roots
+    roots = population.graph().roots
     return {
         "index": np.arange(len(population)),
         "quality": population.quality(),
-        "valid": ~np.isnan(population.individuals.traits["spread"]),
+        "valid": ~np.isnan(population.individuals.traits["spread"]) if population.has_outputs else None,
         "length": population.lengths(),
         "copies": np.bincount(roots)[roots],
         "layer": population.layer,
@@ -55,12 +54,12 @@ def _columns(population: Population) -> dict[str, Any]:
     }
 
 
-def _describe(columns: dict[str, Any], index: int, tree: Any) -> dict[str, Any]:
+def _describe(population: Population, columns: dict[str, Any], index: int, tree: Any) -> dict[str, Any]:
     own: dict[str, Any] = {
         name: None if values is None else values[index].item() for name, values in columns.items()
     }
     quality = own["quality"] if np.isfinite(own["quality"]) else None
-    return own | {"quality": quality, "formula": formula_text(tree, 4)}
+    return own | {"quality": quality, "formula": population.formula(tree)}
 
 
 def list_individuals(
@@ -71,7 +70,7 @@ def list_individuals(
     key = np.zeros(len(population)) if columns[sort] is None else columns[sort]
     shown = np.lexsort((-columns["quality"], -key if descending else key))[offset : offset + limit]
     trees = population.take(shown).to_json()
-    items = [Individual(**_describe(columns, *each)) for each in zip(shown, trees, strict=True)]
+    items = [Individual(**_describe(population, columns, *each)) for each in zip(shown, trees, strict=True)]
     return Page(items=items, total=len(population))
 
 
@@ -85,15 +84,19 @@ def compare(population: Population, first: int | None, second: int | None, numbe
     both, columns = population.take([first, second]), _columns(population)
     forests = common_forest(population, first, second, numbers)
     one, other = (
-        Compared(**_describe(columns, index, tree), tree=tree, common=common)
+        Compared(**_describe(population, columns, index, tree), tree=tree, common=common)
         for index, tree, common in zip((first, second), both.to_json(), forests, strict=True)
     )
+    try:
+        phenotypic, note = both.phenotypic_matrix()[0, 1], sample(both, 2, rows).coverage.note
+    except InputError as unknown:
+        phenotypic, note = None, str(unknown)
     return Pair(
         generation=population.generation or 0,
         first=one,
         second=other,
         common_nodes=len(one.common),
         genotypic_similarity=2 * len(one.common) / (one.length + other.length),
-        phenotypic_similarity=both.phenotypic_matrix()[0, 1],
-        note=Coverage(2, 2, population.problem.train_rows, rows).note,
+        phenotypic_similarity=phenotypic,
+        note=note,
     )

@@ -35,22 +35,28 @@ _SHARES: dict[str, Any] = {
 
 def _heatmap(histogram: PairHistogram, name: str) -> Trace:
     counts = histogram.counts
-    centres = (np.arange(len(counts)) + 0.5) / len(counts)
+    y, x = ((np.arange(bins) + 0.5) / bins for bins in counts.shape)
+    across = "phenotypic %{x:.2f}, " if x.size > 1 else ""
     return {
         "type": "heatmap",
         "name": text(name),
-        "x": centres,
-        "y": centres,
+        "x": x,
+        "y": y,
         "z": np.log10(np.where(counts, counts, np.nan) / max(counts.sum(), 1)).round(3),
         "customdata": counts,
         "coloraxis": "coloraxis",
         "hoverongaps": False,
-        "hovertemplate": "%{customdata:,} pairs<br>phenotypic %{x:.2f}, genotypic %{y:.2f}<extra></extra>",
+        "hovertemplate": f"%{{customdata:,}} pairs<br>{across}genotypic %{{y:.2f}}<extra></extra>",
     }
 
 
 def _title(histogram: PairHistogram) -> str:
     return f"Generation {histogram.generation:,}"
+
+
+def _note(histogram: PairHistogram) -> str:
+    unknown = "No outputs were reported: genotypic only. " if histogram.counts.shape[1] == 1 else ""
+    return f"{unknown}{histogram.coverage.note}".strip()
 
 
 def caption(drawn: Figure, words: str) -> Figure:
@@ -81,7 +87,7 @@ def space_figure(histogram: PairHistogram) -> Figure:
         coloraxis=_SHARES,
         showlegend=False,
     )
-    return caption(drawn, f"{_title(histogram)}. {histogram.coverage.note}".strip(". "))
+    return caption(drawn, f"{_title(histogram)}. {_note(histogram)}".strip(". "))
 
 
 def space_multiples(
@@ -118,4 +124,4 @@ def space_multiples(
         meta={"columns": [X_TITLE, Y_TITLE]},
         **layout,
     )
-    return caption(drawn, next((each.coverage.note for each in histograms[::-1] if each.coverage.note), ""))
+    return caption(drawn, next(filter(None, map(_note, histograms[::-1])), ""))

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from evoscope_engine.insight.sampling import Coverage
+from evoscope_engine.profile import Axis
 
 
 class _OfSnapshot(BaseModel):
@@ -31,3 +32,27 @@ class MapView(_OfSnapshot):
     quality: list[float | None]
     length: list[int]
     layer: list[int] | None
+
+
+class TreesView(BaseModel):
+    members: list[int] = Field(description="The trees' places in the population.")
+    ids: list[int] = Field(description="As in the run's ancestry.")
+    quality: list[float]
+    length: list[int]
+    values: list[list[float]] = Field(description="A row for each axis.")
+
+
+class FrontView(_OfSnapshot):
+    front: TreesView = Field(description="The undominated trees, by rising cost.")
+    others: TreesView = Field(description="The other valid trees.")
+
+
+class GridView(BaseModel):
+    generation: int
+    axes: list[Axis]
+    elites: TreesView
+    bins: list[list[int]] = Field(description="Each elite's bin, in a row for each axis.")
+
+
+class IslandsView(_OfSnapshot):
+    similarity: list[list[float | None]] = Field(description="The mean over pairs, by their two islands.")

@@ -10,6 +10,7 @@ from evoscope.analysis.population.space_figures import space_figure, space_multi
 from evoscope.analysis.population.views import ClusteringView, HistogramView, MapView
 from evoscope.base.schema import MAX_ID, Page
 from evoscope.charts.tree import tree_figure
+from evoscope.runs.profile import profile_of
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, StrictJSON
 from evoscope_engine.insight.arrangement import Measure
@@ -115,7 +116,7 @@ def draw_map(
     second: Index = None,
 ) -> Response:
     places = snapshots.population_map(session, run, generation, measure, numbers)
-    drawn = figures.map_figure(places, colour, {"A": first, "B": second})
+    drawn = figures.map_figure(places, colour, profile_of(run.configuration).group or "layer", {"A": first, "B": second})
     return wanted.answer(drawn, f"run-{run.id}-map-{places.generation}")
 
 
@@ -124,7 +125,7 @@ def list_individuals(
     run: VisibleRun, session: DbSession, listing: Listing, generation: Generation = None
 ) -> Page[individuals.Individual]:
     order = listing.sort, listing.descending, listing.offset, listing.limit
-    return snapshots.analyse(session, run, generation, individuals.list_individuals, *order)
+    return snapshots.analyse(session, snapshots.snapshot(session, run, generation), individuals.list_individuals, *order)
 
 
 @router.get("/population/pair")
@@ -138,7 +139,7 @@ def read_pair(
 ) -> individuals.Pair:
     """Two individuals and their largest common forest; by default the best and a good one."""
     choice = first, second, numbers, snapshots.training_rows(run)
-    return snapshots.analyse(session, run, generation, individuals.compare, *choice)
+    return snapshots.analyse(session, snapshots.snapshot(session, run, generation), individuals.compare, *choice)
 
 
 Pair = Annotated[individuals.Pair, Depends(read_pair)]
@@ -178,9 +179,11 @@ def list_symbols(run: VisibleRun, session: DbSession) -> Page[symbols.Fate]:
 def draw_symbols(
     kind: symbols.SymbolKind, run: VisibleRun, session: DbSession, wanted: FigureRequest
 ) -> Response:
-    generations, shares = symbols.usage(session, run)
+    complete = wanted.format == "csv" and kind == "input"
+    generations, shares = symbols.usage(session, run, None if complete else figures.MAX_INPUTS)
     if kind == "function":
         drawn = figures.functions_figure(generations, shares[kind])
     else:
-        drawn = figures.inputs_figure(generations, shares[kind], complete=wanted.format == "csv")
+        inputs = sum(fate.kind == "input" for fate in symbols.recent_fates(session, run))
+        drawn = figures.inputs_figure(generations, shares[kind], inputs, complete)
     return wanted.answer(drawn, f"run-{run.id}-{kind}s")

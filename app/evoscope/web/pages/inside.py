@@ -10,12 +10,15 @@ from evoscope.analysis.population.explain_figures import Compared
 from evoscope.analysis.population.figures import Colouring
 from evoscope.analysis.population.snapshots import spread, subtree_history
 from evoscope.experiments import forks
+from evoscope.runs.profile import profile_of
 from evoscope.storage import snapshots
 from evoscope.storage.models import Run
 from evoscope.web.api.inside import Columns, Generation, Index, Listing, list_individuals, read_pair
 from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
 from evoscope.web.tabs import render_run
 from evoscope_engine.insight.arrangement import Measure
+from evoscope_engine.insight.diversity import COLLAPSE, judged_by
+from evoscope_engine.insight.period import Circumstances
 from evoscope_engine.measures import MEASURES
 
 router = APIRouter(prefix="/runs/{run_id}")
@@ -23,7 +26,7 @@ router = APIRouter(prefix="/runs/{run_id}")
 MAX_CHOICES = 1001
 
 
-def _choice(session: Session, run: Run, generation: int | None) -> dict[str, Any]:
+def snapshot_choice(session: Session, run: Run, generation: int | None) -> dict[str, Any]:
     """The snapshots to choose from, and the chosen one, which is None before the first."""
     stored = snapshots.generations(session, run.id)
     if not stored:
@@ -36,9 +39,8 @@ def _choice(session: Session, run: Run, generation: int | None) -> dict[str, Any
 def similarity_page(
     request: Request, run: VisibleRun, session: DbSession, generation: Generation = None, columns: Columns = 4
 ) -> Response:
-    return render_run(
-        request, "run/similarity.html", run, columns=columns, **_choice(session, run, generation)
-    )
+    context = snapshot_choice(session, run, generation)
+    return render_run(request, "run/similarity.html", run, columns=columns, **context)
 
 
 @router.get("/population")
@@ -50,12 +52,14 @@ def population_page(
     generation: Generation = None,
     measure: Measure = "genotypic",
     colour: Colouring = "quality",
-    numbers: bool = True,
+    numbers: bool | None = None,
     exact_subtrees: bool = False,
     first: Index = None,
     second: Index = None,
 ) -> Response:
-    context = _choice(session, run, generation)
+    context = snapshot_choice(session, run, generation)
+    # Fitted numbers all differ, and would hide whatever the trees have in common.
+    numbers = not profile_of(run.configuration).fits_constants if numbers is None else numbers
     if (chosen := context["generation"]) is not None:
         context |= {
             "individuals": list_individuals(run, session, listing, chosen),
@@ -76,13 +80,16 @@ def explain_page(
     fork: Generation = None,
     measure: Compared = "genotypic_similarity",
 ) -> Response:
+    circumstances = Circumstances.of(profile_of(run.configuration))
     return render_run(
         request,
         "run/explain.html",
         run,
         explanations=findings.in_full(session, run),
         related=forks.relatives(session, visitor, run),
+        levels={name: COLLAPSE[name].level for name in judged_by(circumstances)},
+        circumstances=circumstances,
         measure=measure,
         measures={name: MEASURES[name].title for name in get_args(Compared) if name != "best_quality"},
-        **_choice(session, run, fork),
+        **snapshot_choice(session, run, fork),
     )

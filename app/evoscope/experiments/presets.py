@@ -12,6 +12,19 @@ class Preset(BaseModel):
     spec: dict[str, Any]
 
 
+TODAYS_ALGORITHMS: list[dict[str, Any]] = [
+    {"kind": "sgp", "label": "Standard GP"},
+    {"kind": "osgp"},
+    {"kind": "alps"},
+    {"kind": "sgp", "label": "ε-lexicase", "selector": "lexicase"},
+    {"kind": "sgp", "label": "Down-sampled ε-lexicase", "selector": {"name": "lexicase", "sample": 0.1}},
+    {"kind": "nsga2", "label": "NSGA-II on length"},
+    {"kind": "nsga2", "label": "NSGA-II on similarity", "second_objective": "genotypic_similarity"},
+    {"kind": "afpo"},
+    {"kind": "islands"},
+    {"kind": "map_elites"},
+]
+
 PRESETS = [
     Preset(
         name="example",
@@ -34,6 +47,17 @@ PRESETS = [
             "problems": [{"builtin": "poly10"}],
             "algorithms": [{"kind": kind, "max_evaluations": 200_000} for kind in ("sgp", "osgp", "alps")],
             "seeds": list(range(1, 21)),
+        },
+    ),
+    Preset(
+        name="today",
+        title="Today's algorithms",
+        description="Lexicase, NSGA-II, age-fitness Pareto, islands and MAP-Elites beside the three classics.",
+        spec={
+            "name": "Today's algorithms on Poly-10",
+            "problems": [{"builtin": "poly10"}],
+            "algorithms": [algorithm | {"max_evaluations": 200_000} for algorithm in TODAYS_ALGORITHMS],
+            "seeds": list(range(1, 11)),
         },
     ),
     Preset(

@@ -17,7 +17,6 @@ from evoscope.web.api.inside import Columns, Generation, Index, Listing, list_in
 from evoscope.web.dependencies import DbSession, VisibleRun, Visitor
 from evoscope.web.tabs import render_run
 from evoscope_engine.insight.arrangement import Measure
-from evoscope_engine.insight.diversity import COLLAPSE, judged_by
 from evoscope_engine.insight.period import Circumstances
 from evoscope_engine.measures import MEASURES
 
@@ -30,7 +29,7 @@ def snapshot_choice(session: Session, run: Run, generation: int | None) -> dict[
     """The snapshots to choose from, and the chosen one, which is None before the first."""
     stored = snapshots.generations(session, run.id)
     if not stored:
-        return {"generations": [], "generation": None}
+        return {"generations": [], "generation": None, "snapshot_every": profile_of(run.configuration).snapshot_every}
     chosen = snapshots.choose(session, run.id, generation)
     return {"generations": sorted({*spread(stored, MAX_CHOICES), chosen}), "generation": chosen}
 
@@ -58,8 +57,9 @@ def population_page(
     second: Index = None,
 ) -> Response:
     context = snapshot_choice(session, run, generation)
+    profile = profile_of(run.configuration)
     # Fitted numbers all differ, and would hide whatever the trees have in common.
-    numbers = not profile_of(run.configuration).fits_constants if numbers is None else numbers
+    numbers = not profile.fits_constants if numbers is None else numbers
     if (chosen := context["generation"]) is not None:
         context |= {
             "individuals": list_individuals(run, session, listing, chosen),
@@ -67,6 +67,7 @@ def population_page(
             "subtrees": subtree_history(session, run, exact_subtrees),
         }
     view = {"measure": measure, "colour": colour, "numbers": numbers, "exact_subtrees": exact_subtrees}
+    context["group"] = (profile.group or "layer").capitalize()
     fates = symbols.recent_fates(session, run)
     return render_run(request, "run/population.html", run, listing=listing, fates=fates, **view, **context)
 
@@ -87,7 +88,6 @@ def explain_page(
         run,
         explanations=findings.in_full(session, run),
         related=forks.relatives(session, visitor, run),
-        levels={name: COLLAPSE[name].level for name in judged_by(circumstances)},
         circumstances=circumstances,
         measure=measure,
         measures={name: MEASURES[name].title for name in get_args(Compared) if name != "best_quality"},

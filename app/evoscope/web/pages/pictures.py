@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
@@ -13,6 +14,7 @@ from evoscope.web.api.pictures import Cell, Cost, Generation
 from evoscope.web.dependencies import DbSession, VisibleRun
 from evoscope.web.pages.inside import snapshot_choice
 from evoscope.web.tabs import RUN_TABS, render_run
+from evoscope_engine.measures.descriptors import bins_of
 from evoscope_engine.model import Model
 
 router = APIRouter(prefix="/runs/{run_id}")
@@ -24,12 +26,13 @@ RUN_TABS.add("islands_page", "Islands", 27, lambda run: profile_of(run.configura
 
 def _frames(session: Session, run: Run, generation: int | None) -> dict[str, Any]:
     """What the player steps through. None stands for the run as it is now, which the page then follows."""
-    stored = snapshot_choice(session, run, generation)["generations"]
+    choice = snapshot_choice(session, run, generation)
+    stored = choice["generations"]
     if not stored and run.generation is None:
-        return {"at": None, "generations": [], "frames": [], "generation": None}
+        return choice | {"at": None, "frames": []}
     at = snapshots.moment(session, run, generation)
     frames = [*stored, None] if run.state in UNFINISHED else stored
-    return {"at": at, "generations": stored, "frames": frames, "generation": generation}
+    return {"at": at, "frames": frames, "generation": generation}
 
 
 def _shown(chosen: pictures.Chosen | None) -> dict[str, Any]:
@@ -53,7 +56,10 @@ def grid_page(
 ) -> Response:
     axes, context = pictures.shown_axes(run, cell.across, cell.up), _frames(session, run, generation)
     if at := context["at"]:
-        context |= _shown(pictures.elite(session, at, axes, cell.column, cell.row))
+        context |= _shown(chosen := pictures.elite(session, at, axes, cell.column, cell.row))
+        context["bins"] = [cell.column, cell.row]
+        if chosen:
+            context["bins"] = [bins_of(np.array(chosen.values[axis.title]), axis.edges) for axis in axes]
     shown = [(axis, bin_labels(axis)) for axis in axes]
     return render_run(request, "run/grid.html", run, axes=pictures.grid_axes(run), shown=shown, cell=cell, **context)
 

@@ -16,6 +16,7 @@ delegate("click", "#individuals a, #subtrees a", (link, event) => {
 });
 
 // The picture that was clicked may still be that of the snapshot before.
+/** @type {(chart: any, first: string, second: string) => unknown} */
 const pick = (chart, first, second) =>
   showView({ generation: chart.figure.layout.meta.generation, first, second });
 

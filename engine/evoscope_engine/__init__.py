@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evoscope_engine.algorithms import ALGORITHMS as ALGORITHMS
+    from evoscope_engine.algorithms.age_fitness import AgeFitnessGP as AgeFitnessGP
     from evoscope_engine.algorithms.alps import AlpsGP as AlpsGP
     from evoscope_engine.algorithms.base import BaseAlgorithm as BaseAlgorithm
     from evoscope_engine.algorithms.breeding import Algorithm as Algorithm
     from evoscope_engine.algorithms.fit.algorithm import FitGP as FitGP
-    from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
-    from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
-    from evoscope_engine.algorithms.standard import StandardGP as StandardGP
-    from evoscope_engine.algorithms.age_fitness import AgeFitnessGP as AgeFitnessGP
     from evoscope_engine.algorithms.islands import IslandGP as IslandGP
     from evoscope_engine.algorithms.map_elites import MapElitesGP as MapElitesGP
     from evoscope_engine.algorithms.nsga2 import Nsga2GP as Nsga2GP
+    from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP as OffspringSelectionGP
+    from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP as DYNAMIC_BENCHMARK_GP
+    from evoscope_engine.algorithms.standard import StandardGP as StandardGP
     from evoscope_engine.errors import InputError as InputError
     from evoscope_engine.errors import PluginError as PluginError
     from evoscope_engine.measures.population import Population as Population

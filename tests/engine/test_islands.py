@@ -23,7 +23,9 @@ def test_material_crosses_between_islands_only_with_migrants(migrants, selector)
         set(population.take(members).individuals.forest.values) - {0}
         for members in on_islands(population, np.arange(62))
     ]
-    assert bool(numbers[0] & numbers[1] or numbers[1] & numbers[2] or numbers[2] & numbers[0]) == bool(migrants)
+    assert bool(numbers[0] & numbers[1] or numbers[1] & numbers[2] or numbers[2] & numbers[0]) == bool(
+        migrants
+    )
 
 
 def test_each_islands_best_replace_the_worst_of_the_next():
@@ -49,7 +51,9 @@ def test_similarity_within_and_between_islands_is_the_mean_over_those_pairs():
     }
     for name, matrix in matrices.items():
         for where, pairs in (("within", together & ~np.eye(62, dtype=bool)), ("between", ~together)):
-            assert record.measures[f"{where}_{name}_similarity"] == pytest.approx(matrix[pairs].mean(), abs=1e-5)
+            assert record.measures[f"{where}_{name}_similarity"] == pytest.approx(
+                matrix[pairs].mean(), abs=1e-5
+            )
     assert [island["size"] for island in record.layers.values()] == [20, 21, 21]
     assert (population.age, "mean_age" in record.measures, record.evaluations) == (None, False, 62 + 12 * 59)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, median_abs_deviation
 
-from evoscope_engine import ALGORITHMS, Population, Problem, Search, StandardGP
+from evoscope_engine import ALGORITHMS, Problem, Search, StandardGP
 from evoscope_engine.algorithms.breeding import BreedingAlgorithm
 from evoscope_engine.operators import lexicase as module
 from evoscope_engine.operators.lexicase import lexicase
@@ -73,16 +73,21 @@ def test_blocks_and_batches_change_nothing(monkeypatch):
 
 
 def test_among_invalid_trees_anyone_is_chosen():
-    population = Population.from_json([["log", -1.0]] * 3, problem_of(5))
+    trees = population_of(5, 0)
+    population = trees.take([np.isinf(trees.errors()[:, 0]).argmax()] * 3)
     assert set(lexicase(population, 100, np.random.default_rng(0))) == {0, 1, 2}
 
 
 @pytest.mark.parametrize("kind", BREEDERS)
 def test_it_selects_for_every_algorithm_and_draws_new_rows_each_generation(kind, monkeypatch):
     samples, cases_of = set(), module.cases_of
-    monkeypatch.setattr(module, "cases_of", lambda trees, rows: samples.add(tuple(rows)) or cases_of(trees, rows))
+    monkeypatch.setattr(
+        module, "cases_of", lambda trees, rows: samples.add(tuple(rows)) or cases_of(trees, rows)
+    )
     selector = {"name": "lexicase", "sample": 0.25}
-    records = list(Search(problem_of(40), ALGORITHMS[kind](population_size=40, generations=4, selector=selector)))
+    records = list(
+        Search(problem_of(40), ALGORITHMS[kind](population_size=40, generations=4, selector=selector))
+    )
 
     assert [len(rows) for rows in samples] == [10] * 4
     assert records[-1].mean_quality > records[0].mean_quality

@@ -27,7 +27,8 @@ SLOW = {
 
 
 @pytest.mark.parametrize(
-    ("descriptors", "bins"), [(("length", "inputs"), 25), (("depth", "functions", "length"), 7), (("length",), 200)]
+    ("descriptors", "bins"),
+    [(("length", "inputs"), 25), (("depth", "functions", "length"), 7), (("length",), 200)],
 )
 def test_the_archive_is_that_of_pyribs(monkeypatch, descriptors, bins):
     rules = [SLOW[name] for name in descriptors]
@@ -47,10 +48,14 @@ def test_the_archive_is_that_of_pyribs(monkeypatch, descriptors, bins):
         return scored
 
     monkeypatch.setattr(MapElitesGP, "score", score_and_add)
-    search = Search(PROBLEM, MapElitesGP(population_size=80, generations=10, descriptors=descriptors, bins=bins), 1)
+    search = Search(
+        PROBLEM, MapElitesGP(population_size=80, generations=10, descriptors=descriptors, bins=bins), 1
+    )
     for record in search:
         assert sorted(search.population().individuals.ids) == sorted(archive.data("solution")[:, 0])
-        assert (record.coverage, record.qd_score) == pytest.approx((archive.stats.coverage, archive.stats.qd_score))
+        assert (record.coverage, record.qd_score) == pytest.approx(
+            (archive.stats.coverage, archive.stats.qd_score)
+        )
     assert record.evaluations == 11 * 80
 
 

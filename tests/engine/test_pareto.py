@@ -32,7 +32,9 @@ def points_of(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_fronts_and_crowding_are_deaps(seed):
     first, second = points_of(seed)
-    people = [SimpleNamespace(index=i, fitness=Costs((first[i], second[i]))) for i in np.lexsort((second, first))]
+    people = [
+        SimpleNamespace(index=i, fitness=Costs((first[i], second[i]))) for i in np.lexsort((second, first))
+    ]
     fronts, crowding = standings(first, second)
     for number, front in enumerate(emo.sortNondominated(people, len(people))):
         front.sort(key=lambda each: each.fitness.values)
@@ -47,7 +49,9 @@ def test_fronts_and_crowding_are_deaps(seed):
 def test_the_front_and_its_hypervolume_are_moocores(seed):
     points = 1.2 * points_of(seed)
     assert hypervolume(*points) == pytest.approx(moocore.hypervolume(points.T, ref=[1, 1]))
-    assert sorted(points.T[undominated(*points)].tolist()) == sorted(moocore.filter_dominated(points.T).tolist())
+    assert sorted(points.T[undominated(*points)].tolist()) == sorted(
+        moocore.filter_dominated(points.T).tolist()
+    )
 
 
 def watched(algorithm, monkeypatch, seed=1):
@@ -56,7 +60,7 @@ def watched(algorithm, monkeypatch, seed=1):
     monkeypatch.setattr(type(algorithm), "score", lambda *given: scored.append(score(*given)) or scored[-1])
     search = Search(PROBLEM, algorithm, seed)
     search.step()
-    while scored.clear() or (before := search.population()) and (record := search.step()):
+    while scored.clear() or ((before := search.population()) and (record := search.step())):
         yield record, search.population(), before, list(scored)
 
 
@@ -128,7 +132,9 @@ def test_pareto_tournaments_leave_each_set_with_its_exact_probability():
     expected = chances(tuple(range(7)))
     drawn = Counter(tuple(pareto_duels(age, quality, 4, key)) for key in range(10_000))
     assert drawn.keys() == expected.keys()
-    assert chisquare([drawn[each] for each in expected], 10_000 * np.array([*expected.values()])).pvalue > 1e-4
+    assert (
+        chisquare([drawn[each] for each in expected], 10_000 * np.array([*expected.values()])).pvalue > 1e-4
+    )
     assert pareto_duels(age, quality, 2, 0).tolist() == [0, 2, 6]
 
 
@@ -141,7 +147,12 @@ def test_afpo_ages_its_trees_and_drops_only_the_dominated(monkeypatch, size):
             assert age == then[name] + 1 if name in then else age in {0, *(before.age + 1)}
         for age, quality in zip(before.age + 1, before.quality(), strict=True):
             assert size == 2 or ((after.age <= age) & (after.quality() >= quality)).any()
-        assert (len(after), np.count_nonzero(after.age == 0), after.layer, record.layers) == (size, 1, None, {})
+        assert (len(after), np.count_nonzero(after.age == 0), after.layer, record.layers) == (
+            size,
+            1,
+            None,
+            {},
+        )
         assert record.best_quality >= before.quality().max()
         assert record.mean_age == pytest.approx(after.age.mean())
         assert record.evaluations == size * (record.generation + 1)

@@ -41,7 +41,10 @@ def _of_islands(kind: str) -> Chart:
     return Chart(f"Islands: {kind} similarity", "Mean similarity", measures, "", marks_events=True)
 
 
-_EVENTS = {"reseeded": "Dotted lines mark reseedings of layer 0.", "migrated": "Dotted lines mark migrations."}
+_EVENTS = {
+    "reseeded": "Dotted lines mark reseedings of layer 0.",
+    "migrated": "Dotted lines mark migrations.",
+}
 _ALWAYS = ("quality", "similarity", "length")
 CHARTS = {
     "quality": Chart(
@@ -63,7 +66,9 @@ CHARTS = {
         "Hypervolume", "Share of the plane", ("hypervolume",), "It grows as the Pareto front moves outward."
     ),
     "coverage": Chart("Coverage", "Share of cells", ("coverage",), "The cells of the grid that hold a tree."),
-    "qd-score": Chart("QD score", "Sum of quality", ("qd_score",), "It grows as cells fill and as they improve."),
+    "qd-score": Chart(
+        "QD score", "Sum of quality", ("qd_score",), "It grows as cells fill and as they improve."
+    ),
     "age": Chart("Age", "Mean age in generations", ("mean_age",), "It drops when a younger line takes over."),
     "length": Chart("Tree length", "Nodes", ("mean_length", "best_length"), "Growth without gain is bloat."),
     "variety": Chart(
@@ -72,7 +77,9 @@ CHARTS = {
         ("shape_similarity", "distinct_share"),
         "Shape: genotypic similarity, numbers aside. Distinct: different trees, over all trees.",
     ),
-    "invalid": Chart("Invalid trees", "Share", ("invalid_share",), "Undefined or infinite on a training row."),
+    "invalid": Chart(
+        "Invalid trees", "Share", ("invalid_share",), "Undefined or infinite on a training row."
+    ),
     "error": Chart(
         "Error", "Mean squared error", ("best_error",), "The best tree's error on the training rows."
     ),
@@ -153,7 +160,15 @@ def chart_figure(session: Session, run: Run, chart: Chart) -> Figure:
         # R² does not belong on an axis of negative errors.
         shown = [m for m in chart.measures if m in whole and not (m == "test_r2" != first and on_error)]
         traces = [
-            _curve(run, whole, measure, None, (profile.measures.get(measure) or describe(measure)).title, colour(place), 1.6)
+            _curve(
+                run,
+                whole,
+                measure,
+                None,
+                (profile.measures.get(measure) or describe(measure)).title,
+                colour(place),
+                1.6,
+            )
             for place, measure in enumerate(shown)
             if np.isfinite(whole[measure]).any()
         ]

@@ -52,7 +52,7 @@ PRESETS = [
     Preset(
         name="today",
         title="Today's algorithms",
-        description="Lexicase, NSGA-II, age-fitness Pareto, islands and MAP-Elites beside the three classics.",
+        description="Lexicase, NSGA-II, age-fitness Pareto, islands and MAP-Elites beside the first three.",
         spec={
             "name": "Today's algorithms on Poly-10",
             "problems": [{"builtin": "poly10"}],

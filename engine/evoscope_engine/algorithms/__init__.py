@@ -6,19 +6,19 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError, core_schema
 
+from evoscope_engine.algorithms.age_fitness import AgeFitnessGP
 from evoscope_engine.algorithms.alps import AlpsGP
 from evoscope_engine.algorithms.base import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.breeding import Algorithm
 from evoscope_engine.algorithms.fit.algorithm import FitGP
-from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP
-from evoscope_engine.algorithms.settings import MOST_GENERATIONS, MOST_SECONDS
-from evoscope_engine.algorithms.standard import StandardGP
-from evoscope_engine.algorithms.age_fitness import AgeFitnessGP
 from evoscope_engine.algorithms.islands import IslandGP
 from evoscope_engine.algorithms.map_elites import MapElitesGP
 from evoscope_engine.algorithms.nsga2 import Nsga2GP
-from evoscope_engine.operators import lexicase  # noqa: F401 (it registers itself)
+from evoscope_engine.algorithms.offspring_selection import OffspringSelectionGP
+from evoscope_engine.algorithms.settings import MOST_GENERATIONS, MOST_SECONDS
+from evoscope_engine.algorithms.standard import StandardGP
 from evoscope_engine.errors import InputError
+from evoscope_engine.operators import lexicase  # noqa: F401 (it registers itself)
 from evoscope_engine.registry import Plugin
 
 __all__ = ["ALGORITHMS", "Algorithm", "AnyAlgorithm", "BaseAlgorithm", "add_algorithm", "stored_algorithm"]
@@ -36,7 +36,16 @@ def add_algorithm(algorithm: type[BaseAlgorithm], origin: Plugin | None = None) 
     ALGORITHMS.add(kind, algorithm, origin)
 
 
-for _built_in in (StandardGP, OffspringSelectionGP, AlpsGP, FitGP, Nsga2GP, AgeFitnessGP, IslandGP, MapElitesGP):
+for _built_in in (
+    StandardGP,
+    OffspringSelectionGP,
+    AlpsGP,
+    FitGP,
+    Nsga2GP,
+    AgeFitnessGP,
+    IslandGP,
+    MapElitesGP,
+):
     add_algorithm(_built_in)
 
 

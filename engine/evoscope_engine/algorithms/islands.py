@@ -34,7 +34,8 @@ class IslandGP(Algorithm):
         "migrated": Measure("Migrated", "1 where migrants have just arrived on each island."),
         **{
             f"{where}_{name}_similarity": Measure(
-                f"{name.capitalize()} similarity {where} islands", f"The mean over all pairs of trees {pairs}."
+                f"{name.capitalize()} similarity {where} islands",
+                f"The mean over all pairs of trees {pairs}.",
             )
             for name in _SIMILARITIES
             for where, pairs in (("within", "on one island"), ("between", "on two different islands"))
@@ -42,9 +43,13 @@ class IslandGP(Algorithm):
     }
 
     kind: Literal["islands"] = "islands"
-    population_size: int = inherited("population_size", 500, description="Individuals on all islands together.")
+    population_size: int = inherited(
+        "population_size", 500, description="Individuals on all islands together."
+    )
     elites: int = inherited("elites", 1, description="The best of each island, which stay unchanged.")
-    mutants: int = inherited("mutants", 0, description="Children of each island that are made by mutation alone.")
+    mutants: int = inherited(
+        "mutants", 0, description="Children of each island that are made by mutation alone."
+    )
 
     islands: int = setting(GROUP, 4, "Islands", "They share the population evenly.", ge=2, le=MAX_ISLANDS)
     migration_every: int = setting(
@@ -80,12 +85,16 @@ class IslandGP(Algorithm):
         population = state.population
         elites, pairs = [], []
         for island, size in zip(self.layers(state), np.diff(self._borders()).tolist(), strict=True):
-            elites.append(island.start + np.argsort(-population.quality[island], kind="stable")[: self.elites])
+            elites.append(
+                island.start + np.argsort(-population.quality[island], kind="stable")[: self.elites]
+            )
             natives = np.arange(island.start, island.stop)
             pairs.append(context.select(population, size - elites[-1].size, among=natives))
         children = self.offspring(population, np.concatenate(pairs), context)
         home = np.repeat(np.arange(self.islands), [len(own) for own in pairs])
-        everyone = Individuals.join([population.take(np.concatenate(elites)), children.with_traits(layer=home)])
+        everyone = Individuals.join(
+            [population.take(np.concatenate(elites)), children.with_traits(layer=home)]
+        )
         members = np.argsort(everyone.traits["layer"], kind="stable")
         if migrated := self.migrants > 0 and context.generation % self.migration_every == 0:
             members = self._after_migration(members, everyone.quality)
@@ -134,9 +143,15 @@ class IslandGP(Algorithm):
 
     def _after_migration(self, members: Ints, quality: Floats) -> Ints:
         """All islands send at once, so no migrant travels twice."""
-        ranked = [own[np.argsort(-quality[own], kind="stable")] for own in np.split(members, self._borders()[1:-1])]
+        ranked = [
+            own[np.argsort(-quality[own], kind="stable")] for own in np.split(members, self._borders()[1:-1])
+        ]
         return np.concatenate(
-            [part for at, own in enumerate(ranked) for part in (own[: -self.migrants], ranked[at - 1][: self.migrants])]
+            [
+                part
+                for at, own in enumerate(ranked)
+                for part in (own[: -self.migrants], ranked[at - 1][: self.migrants])
+            ]
         )
 
     def _state(self, population: Individuals, migrated: bool) -> State:

@@ -60,7 +60,7 @@ class MapElitesGP(BreedingAlgorithm):
         GROUP,
         ("length", "inputs"),
         "Descriptors",
-        "The axes of the grid: a tree's length, its depth, or how many different inputs or functions it uses.",
+        "The grid's axes: a tree's length, its depth, or how many different inputs or functions it uses.",
         min_length=1,
         max_length=4,
     )
@@ -95,7 +95,9 @@ class MapElitesGP(BreedingAlgorithm):
         return self._archive(Individuals.join([elites, self._described(children, context)]), context)
 
     def retarget(self, state: State, share: float, context: Context) -> State:
-        return self._archive(self._described(super().retarget(state, share, context).population, context), context)
+        return self._archive(
+            self._described(super().retarget(state, share, context).population, context), context
+        )
 
     def measures(self, state: State, context: Context) -> dict[str, float]:
         coverage = float(state.arrays["coverage"])
@@ -103,7 +105,9 @@ class MapElitesGP(BreedingAlgorithm):
         return {"coverage": coverage, "qd_score": float(score)}
 
     def uses(self) -> list[Use]:
-        own = [Use("descriptor", DESCRIPTORS, name, DESCRIPTORS[name].description) for name in self.descriptors]
+        own = [
+            Use("descriptor", DESCRIPTORS, name, DESCRIPTORS[name].description) for name in self.descriptors
+        ]
         return super().uses() + own
 
     def profile(self, inputs: int = 1) -> Profile:
@@ -112,7 +116,9 @@ class MapElitesGP(BreedingAlgorithm):
     def check_fork(self, new: Self) -> None:
         super().check_fork(new)
         if set(new.descriptors) != set(self.descriptors):
-            raise InputError("A fork keeps its parent's descriptors, though it may change the bins.", "descriptors")
+            raise InputError(
+                "A fork keeps its parent's descriptors, though it may change the bins.", "descriptors"
+            )
 
     def memory_bytes(self, rows: int, inputs: int) -> int:
         cells = math.prod(len(axis.edges) - 1 for axis in self.grid(inputs))

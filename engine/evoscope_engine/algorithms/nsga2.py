@@ -66,7 +66,9 @@ class Nsga2GP(BreedingAlgorithm):
         population = state.population
         parents = context.select(population.with_traits(quality=state.arrays["merit"]), self.population_size)
         children = self.offspring(population, parents, context)
-        return self._ranked(Individuals.join([population, children.with_traits(cost=children.quality)]), context)
+        return self._ranked(
+            Individuals.join([population, children.with_traits(cost=children.quality)]), context
+        )
 
     def retarget(self, state: State, share: float, context: Context) -> State:
         return self._ranked(super().retarget(state, share, context).population, context)
@@ -90,7 +92,9 @@ class Nsga2GP(BreedingAlgorithm):
     def check_fork(self, new: Self) -> None:
         super().check_fork(new)
         if new.second_objective != self.second_objective:
-            raise InputError("A fork keeps both objectives, or its fronts would not compare.", "second_objective")
+            raise InputError(
+                "A fork keeps both objectives, or its fronts would not compare.", "second_objective"
+            )
 
     def memory_bytes(self, rows: int, inputs: int) -> int:
         both = self.model_copy(update={"population_size": 2 * self.population_size, "similarity_every": 1})

@@ -84,7 +84,7 @@ def project(
             values, vectors = np.linalg.eigh(inner)
         values, vectors = np.maximum(values[:-3:-1], 0), vectors[:, :-3:-1]
         # An axis has no direction of its own: put the best tree on its positive side.
-        vectors *= np.where(vectors[drawn.population.individuals.best_first()[0]] < 0, -1, 1)
+        vectors *= np.where(vectors[drawn.population.quality().argmax()] < 0, -1, 1)
         points, explained = vectors * np.sqrt(values), values / total
     return PopulationMap(
         population.generation or 0,

@@ -61,7 +61,13 @@ def _explain(period: Period) -> Explanation:
         period.generation(-1),
         provisional,
         *_verdict(period, diversity, progress, provisional),
-        [diversity, progress, rules.bloat(period), rules.overfitting(period), *filter(None, [rules.ancestor(period)])],
+        [
+            diversity,
+            progress,
+            rules.bloat(period),
+            rules.overfitting(period),
+            *filter(None, [rules.ancestor(period)]),
+        ],
     )
 
 

@@ -63,7 +63,10 @@ def pareto_front(population: Population, cost: str) -> Front:
     shown = others[draw(others.size, MAX_MAPPED)]
     coverage = Coverage(front.size + shown.size, valid.size, 0, 0)
     return Front(
-        population.generation or 0, _trees(population, front, [cost]), _trees(population, shown, [cost]), coverage
+        population.generation or 0,
+        _trees(population, front, [cost]),
+        _trees(population, shown, [cost]),
+        coverage,
     )
 
 
@@ -107,4 +110,6 @@ def _valid(population: Population) -> Ints:
 def _trees(population: Population, members: Ints, axes: Sequence[str]) -> Trees:
     individuals = population.individuals
     values = np.array([individuals.traits[name][members] for name in axes], np.float64)
-    return Trees(members, individuals.ids[members], individuals.quality[members], population.lengths()[members], values)
+    return Trees(
+        members, individuals.ids[members], individuals.quality[members], population.lengths()[members], values
+    )

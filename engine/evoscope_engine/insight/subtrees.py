@@ -116,7 +116,9 @@ class _Census:
     def describe(self, vertex: int) -> Subtree:
         node, starts = self.example[vertex], self.forest.starts
         holder = int(np.searchsorted(starts, node, side="right")) - 1
-        position = prefix_positions(self.forest.sizes[starts[holder] : starts[holder + 1]])[node - starts[holder]]
+        position = prefix_positions(self.forest.sizes[starts[holder] : starts[holder + 1]])[
+            node - starts[holder]
+        ]
         tree = list(subtrees(self.everyone.take([holder]).to_json()[0]))[position]
         shares = [np.count_nonzero(held == vertex) for held in self.held] / self.trees
         formula = self.everyone.formula(tree if self.numbers else self._shape(tree))

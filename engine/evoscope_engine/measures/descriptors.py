@@ -39,7 +39,12 @@ class Descriptor:
 
     @classmethod
     def of(
-        cls, name: str, function: Callable[[Population], ArrayLike], low: float, high: float, whole: bool = False
+        cls,
+        name: str,
+        function: Callable[[Population], ArrayLike],
+        low: float,
+        high: float,
+        whole: bool = False,
     ) -> "Descriptor":
         if not -1e100 <= low < high <= 1e100 or (whole and (low % 1 or high % 1)):
             kind = "whole numbers" if whole else "finite numbers"
@@ -60,7 +65,9 @@ class Descriptor:
 DESCRIPTORS: Registry[Descriptor] = Registry(
     "descriptor",
     {
-        "length": Descriptor("Length", "Nodes in the tree.", Population.lengths, lambda room: (1, room.length)),
+        "length": Descriptor(
+            "Length", "Nodes in the tree.", Population.lengths, lambda room: (1, room.length)
+        ),
         "depth": Descriptor(
             "Depth",
             "Levels in the tree.",

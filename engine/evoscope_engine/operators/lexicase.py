@@ -46,7 +46,9 @@ def lexicase(
     memo, total = population.memo, population.problem.train_rows
     if "lexicase rows" not in memo:
         drawn = max(1, round(sample * total))
-        memo["lexicase rows"] = np.sort(random.permutation(total)[:drawn]) if drawn < total else np.arange(total)
+        memo["lexicase rows"] = (
+            np.sort(random.permutation(total)[:drawn]) if drawn < total else np.arange(total)
+        )
     if "lexicase cases" not in memo or memo["lexicase cases"].of is not population.individuals:
         memo.pop("lexicase cases", None)
         memo["lexicase cases"] = cases_of(population, memo["lexicase rows"])

@@ -12,18 +12,25 @@ from evoscope.analysis.run_figures import CHARTS, chart_figure, mark_events, mea
 from evoscope.charts.plots import PALETTE, Figure, colour, figure, line, mark, translucent
 from evoscope.experiments.forks import Relatives
 from evoscope.runs.profile import profile_of
-from evoscope_engine.insight.diversity import COLLAPSE, judged_by
-from evoscope_engine.insight.period import Circumstances
 from evoscope.storage import series
 from evoscope.storage.models import Run
+from evoscope_engine.insight.diversity import COLLAPSE, judged_by
 from evoscope_engine.insight.explain import Explanation
 from evoscope_engine.insight.finding import Finding
+from evoscope_engine.insight.period import Circumstances
 from evoscope_engine.insight.subtrees import SubtreeHistory
 from evoscope_engine.measures import MEASURES
 
 Curves = Literal["quality", "similarity", "length", "test"]
 Compared = Literal[
-    "best_quality", "mean_quality", "test_r2", "genotypic_similarity", "shape_similarity", "phenotypic_similarity", "distinct_share", "mean_length"
+    "best_quality",
+    "mean_quality",
+    "test_r2",
+    "genotypic_similarity",
+    "shape_similarity",
+    "phenotypic_similarity",
+    "distinct_share",
+    "mean_length",
 ]
 
 MAX_LABELS = 6

@@ -57,7 +57,9 @@ def heatmap_figure(clustering: Clustering, measure: Measure) -> Figure:
     return caption(drawn, clustering.coverage.note)
 
 
-def map_figure(places: PopulationMap, colouring: Colouring, group: str, picked: Mapping[str, int | None]) -> Figure:
+def map_figure(
+    places: PopulationMap, colouring: Colouring, group: str, picked: Mapping[str, int | None]
+) -> Figure:
     """`picked` individuals are ringed and labelled. `group` is what a layer is called."""
     quality = np.where(np.isfinite(places.quality), places.quality, np.nan)
 
@@ -77,9 +79,20 @@ def map_figure(places: PopulationMap, colouring: Colouring, group: str, picked: 
     by_layer = colouring == "layer" and places.layer is not None
     if places.layer is not None and by_layer:
         layers = np.unique(places.layer).tolist()
-        traces = [dots(places.layer == layer, f"{group.capitalize()} {layer}", color=colour(layer)) for layer in layers]
+        traces = [
+            dots(places.layer == layer, f"{group.capitalize()} {layer}", color=colour(layer))
+            for layer in layers
+        ]
     elif np.isnan(places.quality).all():
-        traces = [dots(slice(None), "Individual", color=places.length, colorbar=colourbar("Nodes"), colorscale="Viridis")]
+        traces = [
+            dots(
+                slice(None),
+                "Individual",
+                color=places.length,
+                colorbar=colourbar("Nodes"),
+                colorscale="Viridis",
+            )
+        ]
         traces[0]["hovertemplate"] = "Individual %{text}<br>%{customdata[1]} nodes<extra></extra>"
     else:
         # The best are drawn last, on top.
@@ -143,7 +156,7 @@ def functions_figure(generations: Any, shares: Columns) -> Figure:
 
 
 def inputs_figure(generations: Any, shares: Columns, inputs: int, complete: bool) -> Figure:
-    """One row for each of the `inputs`, blank where absent. Unless `complete`, rows are limited and columns merged."""
+    """A row an input, blank where absent. Unless `complete`, rows are limited and columns merged."""
     names = list(shares) if complete else list(shares)[:MAX_INPUTS]
     if not names:
         return figure([], "Generation", "Input")

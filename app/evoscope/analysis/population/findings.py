@@ -66,13 +66,15 @@ def circumstances(session: Session, run: Run) -> Circumstances:
     if profile.objective == "mse":
         variances = _variances.get(digest, lambda: pool.run(_target_variances, blobs.load(session, digest)))
     exhausted = "selection pressure" in (run.stop_reason or "").lower()
-    return Circumstances.of(profile, variances=variances, unfinished=run.state in UNFINISHED, exhausted=exhausted)
+    return Circumstances.of(
+        profile, variances=variances, unfinished=run.state in UNFINISHED, exhausted=exhausted
+    )
 
 
 def in_brief(session: Session, run: Run) -> list[Explanation]:
     """One explanation for each target that the run has reached, from its series alone.
 
-    It is cheap enough for every refresh of a live page. Sentences and marks both come from here, so they agree.
+    It is cheap enough for every refresh of a live page. Sentences and marks both come from here.
     """
 
     def compute() -> list[Explanation]:
@@ -85,7 +87,11 @@ def in_brief(session: Session, run: Run) -> list[Explanation]:
 def in_full(session: Session, run: Run) -> list[Explanation]:
     """With what the snapshots show."""
     brief = in_brief(session, run)
-    return with_takeovers(brief, subtree_history(session, run)) if snapshots.generations(session, run.id) else brief
+    return (
+        with_takeovers(brief, subtree_history(session, run))
+        if snapshots.generations(session, run.id)
+        else brief
+    )
 
 
 def by_group(

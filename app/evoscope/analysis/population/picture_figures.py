@@ -24,7 +24,9 @@ def _titled(drawn: Figure, generation: int, note: str) -> Figure:
     return caption(drawn, f"Generation {generation:,}. {note}".strip())
 
 
-def front_figure(now: Front, earlier: Sequence[Front], axis: Axis, objective: str, cost: float | None) -> Figure:
+def front_figure(
+    now: Front, earlier: Sequence[Front], axis: Axis, objective: str, cost: float | None
+) -> Figure:
     """The member nearest to `cost` is ringed."""
     on_error = objective == "mse"
 
@@ -37,7 +39,11 @@ def front_figure(now: Front, earlier: Sequence[Front], axis: Axis, objective: st
     dots = {"size": 5, "color": translucent(NEUTRAL, 0.55)}
     traces = [points(now.others, "Behind the front", mode="markers", marker=dots, hoverinfo="skip")]
     for place, each in enumerate(earlier, 1):
-        steps = {"shape": "hv", "width": 1.3, "color": translucent(PALETTE[1], 0.2 + 0.7 * place / len(earlier))}
+        steps = {
+            "shape": "hv",
+            "width": 1.3,
+            "color": translucent(PALETTE[1], 0.2 + 0.7 * place / len(earlier)),
+        }
         # Markers keep a front of one tree visible, and a stepped line from being thinned.
         style = {"mode": "lines+markers", "line": steps, "marker": {"size": 3}, "hoverinfo": "skip"}
         traces.append(points(each.front, f"Generation {each.generation:,}", **style))
@@ -53,7 +59,13 @@ def front_figure(now: Front, earlier: Sequence[Front], axis: Axis, objective: st
     traces.append(front)
     if cost is not None:
         at = [np.abs(front["x"] - cost).argmin()]
-        ring = {"type": "scatter", "mode": "markers", "x": front["x"][at], "y": front["y"][at], "marker": _RING}
+        ring = {
+            "type": "scatter",
+            "mode": "markers",
+            "x": front["x"][at],
+            "y": front["y"][at],
+            "marker": _RING,
+        }
         traces.append(ring | _DECORATION)
     y_axis: dict[str, Any] = {"range": [0, 1.02]}
     if on_error:
@@ -78,7 +90,9 @@ def bin_labels(axis: Axis) -> list[str]:
     if all(edge % 1 == 0.5 for edge in axis.edges):
         ends = [(int(low + 0.5), int(high - 0.5)) for low, high in pairwise(axis.edges)]
         return [f"{low}–{high}" if high > low else str(low) for low, high in ends]
-    digits = next(n for n in range(3, 18) if n == 17 or len({f"{e:.{n}g}" for e in axis.edges}) == len(axis.edges))
+    digits = next(
+        n for n in range(3, 18) if n == 17 or len({f"{e:.{n}g}" for e in axis.edges}) == len(axis.edges)
+    )
     return [f"{low:.{digits}g} to {high:.{digits}g}" for low, high in pairwise(axis.edges)]
 
 
@@ -108,9 +122,13 @@ def grid_figure(grid: Grid, axes: Sequence[Axis], objective: str, cell: tuple[in
     x_axis, y_axis = (_CATEGORIES | {"range": [-0.5, len(labels) - 0.5]} for labels in (columns, rows))
     drawn = figure([trace], titles[0], titles[1] if axes[1:] else "", xaxis=x_axis, yaxis=y_axis)
     if cell is not None:
-        sides = {f"{side}{end}": at - 0.5 + end for side, at in zip("xy", cell, strict=True) for end in (0, 1)}
+        sides = {
+            f"{side}{end}": at - 0.5 + end for side, at in zip("xy", cell, strict=True) for end in (0, 1)
+        }
         drawn["layout"]["shapes"] = [{"type": "rect", "line": {"color": PALETTE[5], "width": 3}, **sides}]
-    return _titled(drawn, grid.generation, f"{grid.elites.members.size:,} of {quality.size:,} cells are filled.")
+    return _titled(
+        drawn, grid.generation, f"{grid.elites.members.size:,} of {quality.size:,} cells are filled."
+    )
 
 
 def islands_figure(matrix: IslandMatrix, title: str) -> Figure:
@@ -131,5 +149,7 @@ def islands_figure(matrix: IslandMatrix, title: str) -> Figure:
         "textfont": {"size": 12},
         "hovertemplate": "Islands %{y} and %{x}: %{z:.3f}<extra></extra>",
     }
-    drawn = figure([trace], "Island", "Island", xaxis=_CATEGORIES, yaxis=_CATEGORIES | {"autorange": "reversed"})
+    drawn = figure(
+        [trace], "Island", "Island", xaxis=_CATEGORIES, yaxis=_CATEGORIES | {"autorange": "reversed"}
+    )
     return _titled(drawn, matrix.generation, matrix.coverage.note)

@@ -60,7 +60,9 @@ def moment(session: Session, run: Run, generation: int | None) -> Moment:
 
 def _sampled_problem(session: Session, run: Run) -> bytes:
     """A large table is read once, and only its sample travels to the pool afterwards."""
-    return _problems.get(run.problem_digest, lambda: pool.run(_sample, blobs.load(session, run.problem_digest)))
+    return _problems.get(
+        run.problem_digest, lambda: pool.run(_sample, blobs.load(session, run.problem_digest))
+    )
 
 
 def _sample(problem: bytes) -> bytes:
@@ -72,7 +74,11 @@ def _apply(function: Callable[..., Result], stored: StoredPopulation, *arguments
 
 
 def analyse(
-    session: Session, at: Moment, function: Callable[..., Result], *arguments: Hashable, kept_in: Recent = _large
+    session: Session,
+    at: Moment,
+    function: Callable[..., Result],
+    *arguments: Hashable,
+    kept_in: Recent = _large,
 ) -> Result:
     """Return `function(population, *arguments)`."""
     return (_passing if at.checkpoint else kept_in).get(
@@ -86,7 +92,9 @@ def training_rows(run: Run) -> int:
 
 
 def histogram(session: Session, run: Run, generation: int | None) -> PairHistogram:
-    return analyse(session, snapshot(session, run, generation), pair_histogram, training_rows(run), kept_in=_small)
+    return analyse(
+        session, snapshot(session, run, generation), pair_histogram, training_rows(run), kept_in=_small
+    )
 
 
 def clustering(

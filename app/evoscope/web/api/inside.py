@@ -116,7 +116,9 @@ def draw_map(
     second: Index = None,
 ) -> Response:
     places = snapshots.population_map(session, run, generation, measure, numbers)
-    drawn = figures.map_figure(places, colour, profile_of(run.configuration).group or "layer", {"A": first, "B": second})
+    drawn = figures.map_figure(
+        places, colour, profile_of(run.configuration).group or "layer", {"A": first, "B": second}
+    )
     return wanted.answer(drawn, f"run-{run.id}-map-{places.generation}")
 
 
@@ -125,7 +127,9 @@ def list_individuals(
     run: VisibleRun, session: DbSession, listing: Listing, generation: Generation = None
 ) -> Page[individuals.Individual]:
     order = listing.sort, listing.descending, listing.offset, listing.limit
-    return snapshots.analyse(session, snapshots.snapshot(session, run, generation), individuals.list_individuals, *order)
+    return snapshots.analyse(
+        session, snapshots.snapshot(session, run, generation), individuals.list_individuals, *order
+    )
 
 
 @router.get("/population/pair")
@@ -139,7 +143,9 @@ def read_pair(
 ) -> individuals.Pair:
     """Two individuals and their largest common forest; by default the best and a good one."""
     choice = first, second, numbers, snapshots.training_rows(run)
-    return snapshots.analyse(session, snapshots.snapshot(session, run, generation), individuals.compare, *choice)
+    return snapshots.analyse(
+        session, snapshots.snapshot(session, run, generation), individuals.compare, *choice
+    )
 
 
 Pair = Annotated[individuals.Pair, Depends(read_pair)]

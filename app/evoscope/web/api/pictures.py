@@ -29,7 +29,9 @@ Cost = Annotated[
 @dataclass
 class _Cell:
     across: Annotated[int, Query(ge=0, le=1000, description="The descriptor along x, from 0.")] = 0
-    up: Annotated[int | None, Query(ge=0, le=1000, description="That along y; default: the first other.")] = None
+    up: Annotated[int | None, Query(ge=0, le=1000, description="That along y; default: the first other.")] = (
+        None
+    )
     column: Annotated[int | None, Query(ge=0, le=1000, description="Picks a cell, from 0.")] = None
     row: Annotated[int, Query(ge=0, le=1000)] = 0
 
@@ -62,7 +64,10 @@ def read_pareto_member(at: Moment, session: DbSession, cost: Cost = None) -> pic
 def draw_pareto(at: Moment, session: DbSession, wanted: FigureRequest, cost: Cost = None) -> Response:
     """The front, with those of earlier snapshots behind it."""
     run, now = at.run, pictures.front(session, at)
-    earlier, objective = pictures.earlier_fronts(session, run, at.generation), profile_of(run.configuration).objective
+    earlier, objective = (
+        pictures.earlier_fronts(session, run, at.generation),
+        profile_of(run.configuration).objective,
+    )
     drawn = figures.front_figure(now, earlier, pictures.front_axis(run), objective, cost)
     return wanted.answer(drawn, f"run-{run.id}-pareto-{at.generation}")
 
@@ -86,22 +91,33 @@ def read_grid_cell(at: Moment, session: DbSession, cell: Cell) -> pictures.Chose
 @router.get("/grid/figure", responses=FIGURE_RESPONSES)
 def draw_grid(at: Moment, session: DbSession, wanted: FigureRequest, cell: Cell) -> Response:
     """Quality over two descriptors, and the best along any others."""
-    axes, objective = pictures.shown_axes(at.run, cell.across, cell.up), profile_of(at.run.configuration).objective
+    axes, objective = (
+        pictures.shown_axes(at.run, cell.across, cell.up),
+        profile_of(at.run.configuration).objective,
+    )
     framed = None if cell.column is None else (cell.column, cell.row)
     drawn = figures.grid_figure(pictures.grid(session, at, axes), axes, objective, framed)
     return wanted.answer(drawn, f"run-{at.run.id}-grid-{at.generation}")
 
 
 @router.get("/islands", response_model=IslandsView)
-def read_islands(at: Moment, session: DbSession, measure: Measure = "genotypic", numbers: Numbers = True) -> Response:
+def read_islands(
+    at: Moment, session: DbSession, measure: Measure = "genotypic", numbers: Numbers = True
+) -> Response:
     """The mean similarity within each island, and between every two."""
     return StrictJSON(pictures.islands(session, at, measure, numbers))
 
 
 @router.get("/islands/figure", responses=FIGURE_RESPONSES)
 def draw_islands(
-    at: Moment, session: DbSession, wanted: FigureRequest, measure: Measure = "genotypic", numbers: Numbers = True
+    at: Moment,
+    session: DbSession,
+    wanted: FigureRequest,
+    measure: Measure = "genotypic",
+    numbers: Numbers = True,
 ) -> Response:
     name = "shape" if measure == "genotypic" and not numbers else measure
-    drawn = figures.islands_figure(pictures.islands(session, at, measure, numbers), f"{name.capitalize()} similarity")
+    drawn = figures.islands_figure(
+        pictures.islands(session, at, measure, numbers), f"{name.capitalize()} similarity"
+    )
     return wanted.answer(drawn, f"run-{at.run.id}-islands-{name}-{at.generation}")

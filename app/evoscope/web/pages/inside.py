@@ -29,7 +29,11 @@ def snapshot_choice(session: Session, run: Run, generation: int | None) -> dict[
     """The snapshots to choose from, and the chosen one, which is None before the first."""
     stored = snapshots.generations(session, run.id)
     if not stored:
-        return {"generations": [], "generation": None, "snapshot_every": profile_of(run.configuration).snapshot_every}
+        return {
+            "generations": [],
+            "generation": None,
+            "snapshot_every": profile_of(run.configuration).snapshot_every,
+        }
     chosen = snapshots.choose(session, run.id, generation)
     return {"generations": sorted({*spread(stored, MAX_CHOICES), chosen}), "generation": chosen}
 

@@ -61,11 +61,17 @@ def grid_page(
         if chosen:
             context["bins"] = [bins_of(np.array(chosen.values[axis.title]), axis.edges) for axis in axes]
     shown = [(axis, bin_labels(axis)) for axis in axes]
-    return render_run(request, "run/grid.html", run, axes=pictures.grid_axes(run), shown=shown, cell=cell, **context)
+    return render_run(
+        request, "run/grid.html", run, axes=pictures.grid_axes(run), shown=shown, cell=cell, **context
+    )
 
 
 @router.get("/islands")
-def islands_page(request: Request, run: VisibleRun, session: DbSession, generation: Generation = None) -> Response:
+def islands_page(
+    request: Request, run: VisibleRun, session: DbSession, generation: Generation = None
+) -> Response:
     pictures.require_islands(run)
     structure = "shape" if profile_of(run.configuration).fits_constants else "genotypic"
-    return render_run(request, "run/islands.html", run, structure=structure, **_frames(session, run, generation))
+    return render_run(
+        request, "run/islands.html", run, structure=structure, **_frames(session, run, generation)
+    )

@@ -7,12 +7,11 @@ import pytest
 from scipy.stats import chisquare, median_abs_deviation
 
 from evoscope_engine import ALGORITHMS, Problem, Search, StandardGP
-from evoscope_engine.algorithms.breeding import BreedingAlgorithm
 from evoscope_engine.operators import lexicase as module
 from evoscope_engine.operators.lexicase import lexicase
 
 DRAWS = 40_000
-BREEDERS = [kind for kind, algorithm in ALGORITHMS.items() if issubclass(algorithm, BreedingAlgorithm)]
+BREEDERS = [kind for kind, algorithm in ALGORITHMS.items() if "selector" in algorithm.model_fields]
 
 
 def problem_of(rows, seed=0):

@@ -54,7 +54,7 @@ def test_the_archive_is_that_of_pyribs(monkeypatch, descriptors, bins):
     for record in search:
         assert sorted(search.population().individuals.ids) == sorted(archive.data("solution")[:, 0])
         assert (record.coverage, record.qd_score) == pytest.approx(
-            (archive.stats.coverage, archive.stats.qd_score)
+            (float(archive.stats.coverage), archive.stats.qd_score)
         )
     assert record.evaluations == 11 * 80
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import statistics
 
 import numpy as np
@@ -44,6 +45,12 @@ KINDS = {
         schedule=[{"generation": 5, "formula": "a"}],
     ),
     "fit": on_formula("a*b", spec("fit", generations=3)),
+    "front": spec("nsga2", objective="mse", generations=4, selector="lexicase"),
+    "ages": spec("afpo", generations=4),
+    "islands": spec("islands", generations=4, migration_every=2, similarity_every=3),
+    "grid": on_formula(
+        "a*b", spec("map_elites", generations=4), schedule=[{"generation": 2, "formula": "a"}]
+    ),
     "tiny": spec(population_size=2, generations=0),
 }
 
@@ -57,7 +64,10 @@ def test_every_tab_and_figure_works_for_every_kind_of_run(shared_lab, kind):
     shared_lab.work()
     for tab in TABS:
         assert shared_lab.pages.get(f"/runs/{run}{tab}?colour=layer&sort=age").status_code == 200
-    for name in FIGURES:
+    charts = re.findall(
+        r'<evo-chart[^>]* src="/api/v1/runs/\d+/([^"?]+)', shared_lab.pages.get(f"/runs/{run}").text
+    )
+    for name in (*FIGURES, *charts):
         figure = shared_lab.get(f"/runs/{run}/{name}", colour="layer", first=1)
         go.Figure(figure | {"layout": figure["layout"] | {"template": None}})
         assert shared_lab.api.get(f"/runs/{run}/{name}?format=csv").status_code == 200

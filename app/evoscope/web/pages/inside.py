@@ -29,11 +29,7 @@ def snapshot_choice(session: Session, run: Run, generation: int | None) -> dict[
     """The snapshots to choose from, and the chosen one, which is None before the first."""
     stored = snapshots.generations(session, run.id)
     if not stored:
-        return {
-            "generations": [],
-            "generation": None,
-            "snapshot_every": profile_of(run.configuration).snapshot_every,
-        }
+        return {"generations": [], "generation": None}
     chosen = snapshots.choose(session, run.id, generation)
     return {"generations": sorted({*spread(stored, MAX_CHOICES), chosen}), "generation": chosen}
 
@@ -61,9 +57,8 @@ def population_page(
     second: Index = None,
 ) -> Response:
     context = snapshot_choice(session, run, generation)
-    profile = profile_of(run.configuration)
     # Fitted numbers all differ, and would hide whatever the trees have in common.
-    numbers = not profile.fits_constants if numbers is None else numbers
+    numbers = not profile_of(run.configuration).fits_constants if numbers is None else numbers
     if (chosen := context["generation"]) is not None:
         context |= {
             "individuals": list_individuals(run, session, listing, chosen),
@@ -71,7 +66,6 @@ def population_page(
             "subtrees": subtree_history(session, run, exact_subtrees),
         }
     view = {"measure": measure, "colour": colour, "numbers": numbers, "exact_subtrees": exact_subtrees}
-    context["group"] = (profile.group or "layer").capitalize()
     fates = symbols.recent_fates(session, run)
     return render_run(request, "run/population.html", run, listing=listing, fates=fates, **view, **context)
 

@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from statistics import median
 
+from threadpoolctl import threadpool_limits
+
 from evoscope.storage.series import columns_of
 from evoscope_engine import AlpsGP, OffspringSelectionGP, Problem, StandardGP
 from evoscope_engine.insight.arrangement import cluster, project
@@ -15,7 +17,6 @@ from evoscope_engine.insight.explain import explain
 from evoscope_engine.insight.period import Circumstances
 from evoscope_engine.insight.space import pair_histogram
 from evoscope_engine.insight.subtrees import trace_subtrees
-from evoscope_engine.measures.similarity import one_blas_thread
 from evoscope_engine.search.search import Search
 
 PROBLEM = Problem.builtin("poly10")
@@ -33,8 +34,8 @@ def count_findings(seeds: int) -> None:
         for seed in range(1, seeds + 1):
             search = Search(PROBLEM, algorithm, seed)
             series = columns_of([record.measures for record in search])
-            cycle, exhausted = getattr(algorithm, "age_gap", 0), search.generation < algorithm.generations
-            [run] = explain(series, Circumstances(cycle=cycle, exhausted=exhausted))
+            exhausted = search.generation < algorithm.generations
+            [run] = explain(series, Circumstances.of(algorithm.profile(), exhausted=exhausted))
             verdicts[run.verdict] += 1
             onsets += [f.generation or 0 for f in run.findings if (f.kind, f.status) == ("collapse", "found")]
         when = f", median generation {median(onsets):g}" if onsets else ""
@@ -59,6 +60,6 @@ def time_views() -> None:
 
 
 if __name__ == "__main__":
-    with one_blas_thread():
+    with threadpool_limits(1):
         time_views()
         count_findings(int(sys.argv[1]) if sys.argv[1:] else 20)

@@ -61,5 +61,6 @@ delegate("pointclick", "evo-chart.timeline", (chart, { detail }) => {
 // New snapshots lengthen the slider, and a page that follows the run stays at its end.
 document.addEventListener("refreshed", () => {
   const slider = one("#slider:not(:active)");
-  if (slider && !playing && !new URLSearchParams(location.search).has("generation")) slider.value = slider.max;
+  if (slider && !playing && !new URLSearchParams(location.search).has("generation"))
+    slider.value = slider.max;
 });

@@ -23,7 +23,10 @@ async function prepare(/** @type {any} */ form) {
     clearErrors(form);
     button.disabled = true;
     try {
-      const fork = await request("POST", form.dataset.target, { ...formValues(form), settings: editor.read() });
+      const fork = await request("POST", form.dataset.target, {
+        ...formValues(form),
+        settings: editor.read(),
+      });
       location.assign(form.dataset.forkPage.replace("{id}", fork.id));
     } catch (error) {
       showErrors(form, error)?.focus();

@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+
+import pytest
 
 SCRIPT = """
 import sys
@@ -30,3 +33,29 @@ def test_kernels_compile_once_and_only_when_warming_up():
     result = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
 
     assert result.returncode == 0, result.stderr
+
+
+ONE_KERNEL = """
+from evoscope_engine.kernels.compiler import CACHE_FOLDER
+from evoscope_engine.kernels.forest import empty_forest
+print(empty_forest(2, 3).starts.size, CACHE_FOLDER.name)
+"""
+
+
+def run_one_kernel(folder, before="", **environment):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)} | environment
+    return subprocess.check_output([sys.executable, "-c", before + ONE_KERNEL], env=environment, text=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_kernels_run_when_the_cache_folder_is_full(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+
+    assert run_one_kernel(tmp_path, full).startswith("3 ")
+    assert not list(tmp_path.rglob("*.nbc"))
+    assert run_one_kernel(tmp_path).startswith("3 ")
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_each_processor_has_a_cache_folder_of_its_own(tmp_path):
+    assert "-generic-" in run_one_kernel(tmp_path, NUMBA_CPU_NAME="generic")

@@ -25,6 +25,26 @@ def _fill(array: SmallInts, value: int) -> None:
 
 
 @kernel
+def shortest_first(starts: Ints, first: int, end: int) -> tuple[Ints, Ints]:
+    """Return trees `first` to end - 1 by increasing length, equals in their order, and their lengths."""
+    longest = 0
+    for tree in range(first, end):
+        longest = max(longest, starts[tree + 1] - starts[tree])
+    places = np.empty(longest + 2, np.int32)
+    _fill(places, 0)
+    for tree in range(first, end):
+        places[starts[tree + 1] - starts[tree] + 1] += 1
+    for length in range(longest):
+        places[length + 1] += places[length]
+    trees, lengths = np.empty(end - first, np.int64), np.empty(end - first, np.int64)
+    for tree in range(first, end):
+        length = starts[tree + 1] - starts[tree]
+        trees[places[length]], lengths[places[length]] = tree, length
+        places[length] += 1
+    return trees, lengths
+
+
+@kernel
 def list_holders(vertices: SmallInts, vertex_count: int, starts: Ints, trees: Ints) -> Holders:
     nodes = 0
     for member in range(trees.size):
@@ -34,21 +54,24 @@ def list_holders(vertices: SmallInts, vertex_count: int, starts: Ints, trees: In
     successor, ends = np.empty(most, np.int32), np.empty(most + 2, np.int32)
     last_holder, last_feature = np.empty(vertex_count, np.int32), np.empty(vertex_count, np.int32)
     features, members = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
-    _fill(successor, 0)
+    _fill(successor, -1)
     _fill(ends, 0)
     _fill(last_holder, -1)
+    _fill(last_feature, 0)
     feature_count, at = vertex_count, 0
     for member in range(trees.size):
         for node in range(starts[trees[member]], starts[trees[member] + 1]):
-            feature = vertex = np.uint32(vertices[np.uint64(node)])
-            if last_holder[vertex] == member:
-                previous = last_feature[vertex]
-                if successor[previous] == 0:
-                    successor[previous] = feature_count
-                    feature_count += 1
-                feature = np.uint32(successor[previous])
-            last_holder[vertex], last_feature[vertex], features[np.uint64(at)] = member, feature, feature
-            ends[feature + np.uint32(2)] += 1
+            vertex = vertices[np.uint64(node)]
+            previous = np.uint32(last_feature[np.uint32(vertex)])
+            # A mask, because whether a class repeats in its tree is a coin toss.
+            repeats = -int(last_holder[np.uint32(vertex)] == member)
+            feature = vertex ^ (vertex ^ successor[previous]) & repeats
+            if feature < 0:
+                feature = successor[previous] = feature_count
+                feature_count += 1
+            last_holder[np.uint32(vertex)], last_feature[np.uint32(vertex)] = member, feature
+            features[np.uint64(at)] = feature
+            ends[np.uint64(feature + 2)] += 1
             at += 1
     for index in range(feature_count):
         ends[index + 2] += ends[index + 1]

@@ -14,6 +14,7 @@ from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE
 from evoscope_engine.kernels.graph import Graph
 from evoscope_engine.kernels.lanes import WIDTH, broadcast, load, store
 from evoscope_engine.kernels.opcodes import run_opcode
+from evoscope_engine.kernels.recipes import expanded
 
 # Fixed, because sums over rows are rounded block by block.
 BLOCK = 256
@@ -114,10 +115,9 @@ def _release(vertex: int, place: int, reserved: int, readers: SmallInts, free: S
 
 @kernel
 def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
-    """Write the code that computes the vertices `roots`. Subtrees without a variable are computed here.
-
-    Functions that formulas define must have been expanded.
-    """
+    """Write the code that computes the vertices `roots`. Subtrees without a variable are computed here."""
+    graph = expanded(Graph(graph.symbols, graph.values, graph.left, graph.right, graph.vertices, roots))
+    roots = graph.roots
     count = graph.symbols.size
     readers, output_of = np.empty(count, np.int32), np.empty(count, np.int32)
     _count_readers(graph, roots, readers, output_of)

@@ -11,7 +11,13 @@ from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.kernels.forest import Forest
 from evoscope_engine.kernels.graph import Graph
-from evoscope_engine.kernels.overlap import count_shared, list_holders, sum_for_each, sum_over_pairs
+from evoscope_engine.kernels.overlap import (
+    count_shared,
+    list_holders,
+    shortest_first,
+    sum_for_each,
+    sum_over_pairs,
+)
 from evoscope_engine.measures.correlations import StandardOutputs
 from evoscope_engine.scoring.evaluation import Evaluator
 
@@ -25,24 +31,21 @@ def one_blas_thread() -> Any:
 
 
 def genotypic_mean(forest: Forest, graph: Graph, members: slice = slice(None)) -> float:
-    lengths = tree_lengths(forest)
-    trees = np.arange(lengths.size)[members]
-    if trees.size < 2:
+    first, end, _ = members.indices(forest.starts.size - 1)
+    if end - first < 2:
         return math.nan
-    trees = trees[np.argsort(lengths[members], kind="stable")]
+    trees, lengths = shortest_first(forest.starts, first, end)
     holders = list_holders(graph.vertices, graph.symbols.size, forest.starts, trees)
-    return min(1.0, sum_over_pairs(holders, lengths[trees]) / math.comb(trees.size, 2))
+    return min(1.0, sum_over_pairs(holders, lengths) / math.comb(trees.size, 2))
 
 
 def genotypic_each(forest: Forest, graph: Graph) -> Floats:
     """Return each tree's mean similarity to the others; 0 for a lone tree."""
-    lengths = tree_lengths(forest)
-    trees, sums = np.argsort(lengths, kind="stable"), np.zeros(lengths.size)
-    if trees.size < 2:
-        return sums
-    sum_for_each(list_holders(graph.vertices, graph.symbols.size, forest.starts, trees), lengths[trees], sums)
-    means = np.empty(trees.size)
-    means[trees] = np.minimum(sums / (trees.size - 1), 1)
+    trees, lengths = shortest_first(forest.starts, 0, forest.starts.size - 1)
+    sums, means = np.zeros((2, trees.size))
+    if trees.size > 1:
+        sum_for_each(list_holders(graph.vertices, graph.symbols.size, forest.starts, trees), lengths, sums)
+        means[trees] = np.minimum(sums / (trees.size - 1), 1)
     return means
 
 

@@ -1,5 +1,6 @@
 """Evaluating forests on one set of rows. A tree's result never depends on the trees beside it."""
 
+import ctypes
 import math
 import threading
 from collections.abc import Callable
@@ -16,7 +17,6 @@ from evoscope_engine.kernels.forest import Forest
 from evoscope_engine.kernels.graph import Graph, intern, without_numbers
 from evoscope_engine.kernels.lanes import WIDTH
 from evoscope_engine.kernels.program import BLOCK, Program, compile_graph
-from evoscope_engine.kernels.recipes import expanded
 from evoscope_engine.scoring.threads import in_order
 
 # Instructions times rows in one thread's part of a table, between two chances to interrupt: a few ms.
@@ -34,10 +34,8 @@ def subtree_graph(forest: Forest, numbers: bool = True) -> Graph:
 
 def aligned(*shape: int, dtype: type = np.float64) -> NDArray[Any]:
     """Allocate on a cache line's boundary, so that no vector load straddles two lines."""
-    size = math.prod(shape)
-    spare: NDArray[Any] = np.empty(size + CACHE_LINE, dtype)
-    skip = -spare.__array_interface__["data"][0] % CACHE_LINE // spare.itemsize
-    return spare[skip : skip + size].reshape(shape)
+    spare = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, spare, -ctypes.addressof(ctypes.c_char.from_buffer(spare)) % CACHE_LINE)
 
 
 class Evaluator:
@@ -93,8 +91,7 @@ class Evaluator:
         return self.table(program, unchanged, 0, self.rows, np.float64)[program.outputs]
 
     def compile(self, graph: Graph, roots: Ints) -> Program:
-        plain = expanded(graph._replace(roots=roots))
-        return compile_graph(plain, plain.roots, self.inputs)
+        return compile_graph(graph, roots, self.inputs)
 
     def table(self, program: Program, affine: Floats, begin: int, end: int, dtype: type) -> NDArray[Any]:
         """Return (output - affine[:, 0]) · affine[:, 1] on rows begin to end - 1, one row per output."""

@@ -97,10 +97,23 @@ def test_one_click_picks_a_suite(page):
 def test_the_choices_on_a_table_carry_over_whole(page, server):
     dataset = server.upload(TABLE.encode())["id"]
     problem = {"target": "y", "inputs": ["x", "material"], "uncertainty": "y_err", "split": "in_order"}
-    page.goto(f"launch?{urlencode({'dataset': dataset, 'problem': json.dumps(problem)})}")
+    algorithm = {"kind": "fit", "max_seconds": 60}
+    query = {"dataset": dataset, "problem": json.dumps(problem), "algorithm": json.dumps(algorithm)}
+    page.goto(f"launch?{urlencode(query)}")
 
     expect(page.locator("#estimate")).to_contain_text("1 run")
-    assert designed(page)["problems"] == [problem | {"dataset": dataset}]
+    design = designed(page)
+    assert (design["problems"], design["algorithms"]) == ([problem | {"dataset": dataset}], [algorithm])
+
+
+def test_inputs_are_the_targets_defaults_until_a_tick_is_changed(page, server):
+    dataset = server.upload(TABLE.encode())["id"]
+    page.goto(f"launch?dataset={dataset}&target=y")
+    expect(page.get_by_role("checkbox", name="y_err", exact=True)).not_to_be_checked()
+    assert designed(page)["problems"] == [{"dataset": dataset, "target": "y"}]
+
+    page.get_by_role("checkbox", name="z", exact=True).uncheck()
+    assert designed(page)["problems"][0]["inputs"] == ["x", "material"]
 
 
 def test_cloning_on_a_private_table_says_whose_it_is(browser, server):

@@ -23,6 +23,8 @@ _SCHEMAS: dict[str, type[BaseModel]] = {
     "formula": FormulaSpec,
     "change": ScheduledTarget,
 }
+# What was chosen on a table's page. The form's estimate checks it.
+Chosen = Annotated[Json[Any] | None, Query()]
 
 
 def _addresses(request: Request) -> dict[str, str]:
@@ -30,6 +32,7 @@ def _addresses(request: Request) -> dict[str, str]:
         "catalogue": route(request, "read_catalogue"),
         "datasets": route(request, "list_datasets", limit=200),
         "dataset": route(request, "read_dataset", "{id}"),
+        "trial": route(request, "try_selection", "{id}"),
         "tablesPage": route(request, "datasets_page"),
         "estimate": route(request, "estimate_experiment"),
         "launch": route(request, "launch_experiment"),
@@ -61,7 +64,8 @@ def launch_page(
     clone: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
     dataset: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
     target: str | None = None,
-    problem: Annotated[Json[Any] | None, Query(description="What was chosen on the table's page.")] = None,
+    problem: Chosen = None,
+    algorithm: Chosen = None,
 ) -> Response:
     spec = next((each.spec for each in PRESETS if each.name == preset), PRESETS[0].spec)
     table_notes = {}
@@ -81,6 +85,8 @@ def launch_page(
         table = dataset_view(access.load(session, visitor, Dataset, dataset))
         chosen = problem if isinstance(problem, dict) else {}
         spec = {"problems": [{"target": likely_target(table, target), **chosen, "dataset": dataset}]}
+        if isinstance(algorithm, dict):
+            spec["algorithms"] = [algorithm]
     setup = {
         "spec": spec,
         "schemas": {name: model.model_json_schema()["properties"] for name, model in _SCHEMAS.items()},

@@ -7,7 +7,7 @@ import { tableBody } from "./tables.js";
 
 /** @typedef {import("../lib/schema-fields.js").Json} Json */
 /** @typedef {{help: string, nodes: HTMLElement[], read: (schedule: Json[]) => Json}} Body */
-/** @typedef {{problems: Json[], suites: Json[], datasets: Json[], schemas: Json, tablesPage: string}} Sources */
+/** @typedef {{problems: Json[], suites: Json[], datasets: Json[], schemas: Json, addresses: Json}} Sources */
 
 function parseRanges(/** @type {string} */ text) {
   const lines = text.split("\n").filter((line) => line.trim());
@@ -85,7 +85,7 @@ function problemChooser({ problems, suites, datasets }, chosen) {
 
 /** @type {(sources: Sources, initial: Json) => import("./list.js").Editor} */
 export function problemEditor(sources, { schedule: steps = [], ...initial }) {
-  const { problems, suites, datasets, schemas, tablesPage } = sources;
+  const { problems, suites, datasets, schemas, addresses } = sources;
   // Target changes and noise carry over to the next problem, and each problem remembers its own fields.
   const schedule = scheduleEditor(schemas.change, steps);
   const noise = schemaFields(schemas.builtin, ["noise"], "formula" in initial ? {} : initial);
@@ -96,10 +96,10 @@ export function problemEditor(sources, { schedule: steps = [], ...initial }) {
   function bodyOf(key) {
     const values = key === keyOf(initial) ? initial : {};
     const dataset = datasets.find(({ id }) => key === `dataset:${id}`);
-    if (dataset) return tableBody(dataset, schemas.dataset, values);
+    if (dataset) return tableBody(dataset, schemas.dataset, values, addresses.trial);
     if (key === "formula") return formulaBody(schemas.formula, values);
     if (key.startsWith("dataset:")) {
-      const upload = element("p", {}, element("a", { href: tablesPage }, "Upload a table"));
+      const upload = element("p", {}, element("a", { href: addresses.tablesPage }, "Upload a table"));
       return { help: "", nodes: [upload], read: () => values };
     }
     const [kind, name] = key.split(/:(.*)/);

@@ -1,11 +1,15 @@
 // The launch form's fields for a problem from an uploaded table.
+import { request } from "../lib/api.js";
 import { all } from "../lib/dom.js";
-import { checkboxes, grid, labelled, schemaFields, select } from "../lib/schema-fields.js";
+import { checkboxes, grid, labelled, same, schemaFields, select } from "../lib/schema-fields.js";
 
 /** @typedef {import("../lib/schema-fields.js").Json} Json */
 
-/** @type {(dataset: Json, schema: Json, values: Json) => import("./problems.js").Body} */
-export function tableBody(dataset, schema, values) {
+/**
+ * `trial` is the address that tells which inputs a target gets by default.
+ * @type {(dataset: Json, schema: Json, values: Json, trial: string) => import("./problems.js").Body}
+ */
+export function tableBody(dataset, schema, values, trial) {
   /** @type {Json[]} */
   const columns = dataset.columns;
   const named = (/** @type {(column: Json) => unknown} */ test) =>
@@ -28,7 +32,22 @@ export function tableBody(dataset, schema, values) {
   const boxes = all("input", inputs.control);
   const categories = named((column) => column.kind === "category");
   const taken = () => Object.values(roles).map(({ value }) => value);
+  const chosenRoles = () =>
+    Object.fromEntries(Object.entries(roles).flatMap(([name, { value }]) => (value ? [[name, value]] : [])));
+  // Until a tick is changed, the server chooses the inputs, and the ticks show its choice.
+  let ticked = Boolean(values.inputs);
+  inputs.control.addEventListener("input", () => {
+    ticked = true;
+  });
+  const showDefaults = async () => {
+    const asked = chosenRoles();
+    // The estimate reports a refusal.
+    const found = await request("POST", trial.replace("{id}", dataset.id), asked).catch(() => null);
+    if (found && !ticked && same(asked, chosenRoles()))
+      for (const box of boxes) box.checked = found.inputs.includes(box.value);
+  };
   const update = () => {
+    if (!ticked) showDefaults();
     for (const box of boxes) box.parentElement.hidden = taken().includes(box.value);
     const suggested = named((column) => column.uncertainty_of === roles.target.value);
     for (const option of roles.uncertainty.options)
@@ -54,13 +73,8 @@ export function tableBody(dataset, schema, values) {
     ],
     read(schedule) {
       const others = [...taken(), ...schedule.map((step) => step.column)];
-      const chosen = Object.entries(roles).filter(([, { value }]) => value);
-      return {
-        dataset: dataset.id,
-        ...Object.fromEntries(chosen.map(([name, { value }]) => [name, value])),
-        inputs: inputs.read().filter((/** @type {string} */ name) => !others.includes(name)),
-        ...split.read(),
-      };
+      const chosen = inputs.read().filter((/** @type {string} */ name) => !others.includes(name));
+      return { dataset: dataset.id, ...chosenRoles(), ...(ticked && { inputs: chosen }), ...split.read() };
     },
   };
 }

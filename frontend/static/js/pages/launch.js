@@ -24,7 +24,7 @@ const [catalogue, { items: datasets }] = await Promise.all([
 ]);
 /** @type {Json[]} */
 const algorithms = catalogue.algorithms;
-const sources = { ...catalogue, datasets, schemas, tablesPage: addresses.tablesPage };
+const sources = { ...catalogue, datasets, schemas, addresses };
 
 /** @type {() => Json} */
 const sweepable = () =>

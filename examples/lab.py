@@ -57,12 +57,18 @@ class ImmigrantGP(Algorithm):
     summary: ClassVar[str] = "In every generation random trees take the places of the worst children."
 
     kind: Literal["immigrants"] = "immigrants"
-    immigrants: int = setting("Immigrants", 10, "Immigrants", "Random trees in a generation.", ge=1, le=10_000)
+    immigrants: int = setting(
+        "Immigrants", 10, "Immigrants", "Random trees in a generation.", ge=1, le=10_000
+    )
 
     def advance(self, state, context):
         population = state.population
         children = self.offspring(population, context.select(population, self.population_size), context)
-        parts = [population.best(self.elites), self.newcomers(self.immigrants, context), children.best(len(children))]
+        parts = [
+            population.best(self.elites),
+            self.newcomers(self.immigrants, context),
+            children.best(len(children)),
+        ]
         return State(Individuals.join(parts).take(np.arange(self.population_size)))
 
 

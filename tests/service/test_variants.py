@@ -44,7 +44,9 @@ IDLE = [
 @pytest.mark.parametrize(("kind", "others", "name", "value"), IDLE)
 def test_a_setting_that_changes_no_run_is_refused_by_its_field(kind, others, name, value):
     algorithm = ALGORITHMS[kind](population_size=20, generations=8, similarity_every=0, **others)
-    runs = [untimed(Search(small_problem(), each, 1)) for each in (algorithm, algorithm.changed(**{name: value}))]
+    runs = [
+        untimed(Search(small_problem(), each, 1)) for each in (algorithm, algorithm.changed(**{name: value}))
+    ]
 
     assert runs[0] == runs[1]
     assert refused(algorithm.changed(**{name: value})) == f"algorithms.0.{name}"
@@ -83,14 +85,18 @@ def test_a_setting_with_an_effect_somewhere_is_accepted_and_labelled_truly():
 
 @pytest.mark.usefixtures("example")
 def test_a_components_settings_are_swept_by_dotted_names():
-    found = variants(StandardGP(label="Ours"), StandardGP(selector="best_on_a_few"), **{"selector.size": [2, 5]})
+    found = variants(
+        StandardGP(label="Ours"), StandardGP(selector="best_on_a_few"), **{"selector.size": [2, 5]}
+    )
 
     assert [(variant.label, variant.swept) for variant in found][1:3] == [
         ("Ours, selector size 5", {"selector.size": 5}),
         ("Standard GP, selector best_on_a_few, selector size 2", {"selector.size": 2}),
     ]
     assert (found[0].algorithm.tournament_size, found[2].algorithm.flat_settings()["selector.size"]) == (2, 2)
-    assert refused(StandardGP(selector="best_on_a_few"), **{"selector.size": ["many"]}) == "sweep.selector.size"
+    assert (
+        refused(StandardGP(selector="best_on_a_few"), **{"selector.size": ["many"]}) == "sweep.selector.size"
+    )
     rivals = [StandardGP(selector={"name": "best_on_a_few", "rows": rows}) for rows in (5, 9)]
     assert variants(*rivals)[1].label == "Standard GP, selector rows 9"
 

@@ -68,7 +68,10 @@ class Population:
             raise InputError("The search has no population before its first generation.")
         if past := [change for change in problem.changes if change.generation <= checkpoint.generation]:
             problem = replace(problem, y=max(past, key=lambda change: change.generation).y)
-        return cls(checkpoint.state.population, problem, checkpoint.generation, checkpoint.objective)
+        population = cls(checkpoint.state.population, problem, checkpoint.generation, checkpoint.objective)
+        if "spread" not in population.individuals.traits:
+            population.individuals = population._scored.with_traits(**population.individuals.traits)
+        return population
 
     def __len__(self) -> int:
         return len(self.individuals)

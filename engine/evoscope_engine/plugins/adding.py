@@ -3,6 +3,7 @@
 import inspect
 import linecache
 import sys
+import tokenize
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,6 +81,12 @@ def algorithm(algorithm: AlgorithmClass) -> AlgorithmClass:
     return algorithm
 
 
+def source_of(path: Path) -> str:
+    """Read a module's text, with the same line ends on every system."""
+    with tokenize.open(path) as file:
+        return file.read()
+
+
 def _adding(registry: Registry[Component], name: str, *parameters: str) -> Callable[[Function], Function]:
     if not isinstance(name, str):
         raise InputError(f'Give the {registry.noun} a name, as in @plugins.{registry.noun}("mine").')
@@ -107,5 +114,6 @@ def _caller() -> Plugin:
     name = module.get("__name__", "__main__")
     if name == "__main__":
         name = Path(module["__file__"]).stem if "__file__" in module else "notebook"
-    linecache.checkcache(file)
-    return Plugin(name, "".join(linecache.getlines(file, module)))
+    return Plugin(
+        name, source_of(Path(file)) if Path(file).is_file() else "".join(linecache.getlines(file, module))
+    )

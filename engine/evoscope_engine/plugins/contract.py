@@ -98,7 +98,9 @@ def _resume_equal(problem: Problem, algorithm: BaseAlgorithm) -> str | None:
         resumed.append(_moment(search, record))
         # Another run takes a turn, as it may on a worker.
         Search(problem, algorithm, 2).step()
-    return _difference(_history(Search(problem, algorithm, 1)), resumed, "Keep all that matters in the state.")
+    return _difference(
+        _history(Search(problem, algorithm, 1)), resumed, "Keep all that matters in the state."
+    )
 
 
 def _history(search: Search) -> list[str]:
@@ -112,8 +114,12 @@ def _moment(search: Search, record: Record) -> str:
 def _difference(one: list[str], other: list[str], advice: str) -> str | None:
     if one == other:
         return None
-    agreeing = next((place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
-    return f"Two runs part at generation {min(len(one), len(other)) if agreeing is None else agreeing}. {advice}"
+    agreeing = next(
+        (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None
+    )
+    return (
+        f"Two runs part at generation {min(len(one), len(other)) if agreeing is None else agreeing}. {advice}"
+    )
 
 
 _RULES: dict[str, Callable[[Problem, BaseAlgorithm], str | None]] = {

@@ -1,10 +1,9 @@
 """Loading the plug-ins that the operator chose. One that fails is listed, and leaves nothing behind."""
 
-import linecache
 import os
 import sys
-import tokenize
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from evoscope_engine.components import account_of
 from evoscope_engine.errors import InputError
-from evoscope_engine.plugins.adding import REGISTRIES, SELF
+from evoscope_engine.plugins.adding import REGISTRIES, SELF, source_of
 from evoscope_engine.registry import Plugin
 
 ENTRY_POINT_GROUP = "evoscope.plugins"
@@ -47,14 +46,9 @@ def load(files: Iterable[str | os.PathLike[str]] = ()) -> list[Failure]:
     for point in entry_points(group=ENTRY_POINT_GROUP):
         _attempt(point.module, f"entry point {point.name} = {point.value}", point.load)
     for file in [*filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)), *files]:
-        load_file(file)
+        path = Path(file).expanduser().resolve()
+        _attempt(path.stem, str(path), partial(_run, path))
     return failures()
-
-
-def load_file(file: str | os.PathLike[str]) -> Failure | None:
-    path = Path(file).expanduser().resolve()
-    _attempt(path.stem, str(path), lambda: _run(path))
-    return next((failure for failure in failures() if failure.location == str(path)), None)
 
 
 def failures() -> list[Failure]:
@@ -98,10 +92,7 @@ def _attempt(name: str, location: str, action: Callable[[], object]) -> None:
 
 def _run(path: Path) -> None:
     """Run the very text that is hashed, as the module that `import` would make of it."""
-    with tokenize.open(path) as file:
-        lines = file.readlines()
-    # As `linecache` reads it for a plug-in that is imported.
-    plugin = Plugin(path.stem, "".join(lines).removesuffix("\n") + "\n")
+    plugin = Plugin(path.stem, source_of(path))
     for each in loaded():
         if each.plugin == plugin:
             return
@@ -109,17 +100,16 @@ def _run(path: Path) -> None:
             raise InputError(f"Another plug-in called {plugin.name} is already loaded. Rename one of them.")
     module = ModuleType(plugin.name if _is_free(plugin.name, path) else _private(plugin.name))
     vars(module).update({"__file__": str(path), SELF: plugin})
-    linecache.cache[str(path)] = (len(plugin.source), None, lines, str(path))
     sys.modules[module.__name__] = module
     try:
         exec(compile(plugin.source, path, "exec", dont_inherit=True), vars(module))
+        if not any(each.plugin == plugin for each in loaded()):
+            raise InputError(
+                "It adds nothing. Call the functions of evoscope_engine.plugins as it is imported."
+            )
     except BaseException:
         del sys.modules[module.__name__]
         raise
-    if not any(each.plugin == plugin for each in loaded()):
-        raise InputError(
-            "It adds nothing. Call the functions of evoscope_engine.plugins when it is imported."
-        )
 
 
 def _is_free(name: str, path: Path) -> bool:

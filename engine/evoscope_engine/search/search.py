@@ -23,6 +23,7 @@ from evoscope_engine.measures.record import Record, measure_groups, symbol_usage
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem, Response
 from evoscope_engine.scoring.evaluation import Evaluator
+from evoscope_engine.scoring.moments import with_moments, without_moments
 from evoscope_engine.search.replay import replay, start_of, winner_of
 from evoscope_engine.search.stepping import Stepper, beginning
 from evoscope_engine.state import Checkpoint
@@ -81,8 +82,8 @@ class Search:
         if at.state is not None:
             for group in (at.state.population, *at.state.archives.values()):
                 search._context.check_limits(group.forest)
-        search._at = at
         search._stepper.return_to(at)
+        search._at = with_moments(at, search._context.evaluator)
         search.stop_reason = search._limit_reached()
         return search
 
@@ -170,7 +171,9 @@ class Search:
     def checkpoint(self) -> bytes:
         if self._stepper.inherited is not None and self._at.state is None:
             raise InputError("A branch has a checkpoint only after its first step.")
-        return self._at.to_bytes(self.problem)
+        evaluator = self._context.evaluator
+        plainly_scored = type(evaluator) is Evaluator and not self._context.wary
+        return (without_moments(self._at, evaluator) if plainly_scored else self._at).to_bytes(self.problem)
 
     def model(self) -> Model | None:
         """Return the best model ever found for the current target."""

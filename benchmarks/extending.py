@@ -68,9 +68,7 @@ def selector(problem: Problem) -> None:
     own_seconds.clear()
     compiled, python = in_turns([lambda own=own: next(own).step() for own in steps], 100)
     own = 1e3 * np.mean(own_seconds)
-    print(
-        f"A generation: {compiled:.2f} ms built in, {python:.2f} ms with a Python selector that takes {own:.2f} ms"
-    )
+    print(f"A generation: {compiled:.2f} ms built in, {python:.2f} ms with a Python selector of {own:.2f} ms")
 
 
 def ancestry(problem: Problem, algorithm: StandardGP | AlpsGP) -> None:

@@ -31,17 +31,15 @@ def _lay_out(tree: Tree) -> list[_Node]:
 
     def place(subtree: Tree, depth: int, parent: _Node | None) -> _Node:
         nonlocal leaves
-        if isinstance(subtree, list):
+        if isinstance(subtree, list) and subtree[1:]:
             name = str(subtree[0])
             nodes.append(node := _Node(_SIGNS.get(name, name), depth, parent, is_leaf=False))
             rows = [place(child, depth + 1, node).row for child in subtree[1:]]
             node.row = (rows[0] + rows[-1]) / 2
         else:
-            nodes.append(
-                node := _Node(
-                    formula_text(subtree, digits=4).replace("*", "·", 1), depth, parent, True, leaves
-                )
-            )
+            # Another engine's function may have no children.
+            label = subtree[0] if isinstance(subtree, list) else formula_text(subtree, 4).replace("*", "·", 1)
+            nodes.append(node := _Node(label, depth, parent, True, leaves))
             leaves += 1
         return node
 

@@ -14,6 +14,7 @@ from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.definitions import define_function
 from evoscope_engine.kernels.pedigree import OUTCOME_NAMES
 from evoscope_engine.measures import MEASURES
+from evoscope_engine.measures.descriptors import DESCRIPTORS, Descriptor
 from evoscope_engine.measures.extra import EXTRA_MEASURES
 from evoscope_engine.operators.brood import COPY, CROSSOVER, RANDOM, RESCORED
 from evoscope_engine.operators.selection import SELECTORS, SURVIVALS
@@ -32,6 +33,7 @@ REGISTRIES: tuple[Registry[Any], ...] = (
     MUTATIONS,
     SURVIVALS,
     EXTRA_MEASURES,
+    DESCRIPTORS,
     CATALOGUE,
     ALGORITHMS,
 )
@@ -69,6 +71,16 @@ def measure(name: str) -> Callable[[Function], Function]:
     if name in MEASURES or str(name).rpartition("_")[2] in OUTCOME_NAMES:
         raise InputError(f"A built-in series is, or may be, called {name}. Give the measure another name.")
     return _adding(EXTRA_MEASURES, name, "population")
+
+
+def descriptor(name: str, low: float, high: float, whole: bool = False) -> Callable[[Function], Function]:
+    """Decorate `f(population)`, which places each tree between `low` and `high` on an axis of MAP-Elites."""
+
+    def add(function: Function) -> Function:
+        DESCRIPTORS.add(name, Descriptor.of(name, function, low, high, whole), _caller())
+        return function
+
+    return add
 
 
 def problem(name: str, problem: Problem) -> None:

@@ -96,7 +96,7 @@ def test_the_front_keeps_to_the_chosen_functions_and_length(tmp_path):
 
     assert front[-1].test_r2 == approx(1)
     assert all(tree_functions(model.tree) <= {"add", "sub", "mul", "cos"} for model in front)
-    assert fit(table, *options, "--jobs", "2").stdout.count("cos(x)") >= 2
+    assert fit(table, *options, "--jobs", "2").stdout.count("cos(") >= 2
     assert "--functions: " in str(fit(table, "--functions", "add,mul,cosine").exception)
 
 

@@ -225,7 +225,7 @@ def test_a_category_reaches_the_page_and_the_predictions(lab, algorithm):
 def test_doubts_and_standard_errors_are_on_the_page(lab):
     run = fitted(lab, {"a": A, "b": B, "twice y": 2 * (Y + 0.2 * SPARE), "y": Y + 0.2 * SPARE})
     assert "“twice y” alone all but gives “y” away" in page_of(lab, run)
-    page = page_of(lab, run, formula="c1*a + c2*exp(c3 + b)")
+    page = page_of(lab, run, formula="c1*a + c2*b + 0.001*a*b")
     assert "no better than linear regression" in page and "not fixed by the data" in page
 
 

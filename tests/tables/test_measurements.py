@@ -12,6 +12,7 @@ Z = RANDOM.uniform(-5, 5, 40).round(2)
 Y = (2 * X + 1 + RANDOM.normal(0, 0.3, 40)).round(2)
 COUNT = np.arange(1, 41)
 NAMES = [f"P{n}x" for n in COUNT]
+WORDS = [first + second for first in "abcdefgh" for second in "jklmp"]
 
 
 def text(columns, *closing):
@@ -62,6 +63,10 @@ def test_a_code_is_missing_in_the_target_and_in_inputs(name, code):
         (coded(COUNT % 5, -999), [-999]),
         (coded(COUNT % 2, 9999), [9999]),
         (coded(COUNT % 5 + 1, 99), [99]),
+        (coded(COUNT + 20, -1, [2, 7]), [-1]),
+        (coded(COUNT + 20, 99), [99]),
+        (coded(X * 14 - 30, -99), [-99]),
+        (coded(X * 50, -99, [7]), [-99]),
     ],
 )
 def test_codes_that_are_rare_mixed_or_among_few_values(values, codes):
@@ -74,6 +79,8 @@ ORDINARY = {
     "whole steps": np.resize(np.arange(-1, 9), 40),
     "decades": np.resize([0.1, 1, 10, 100, 1000, 10_000], 40),
     "prices": np.resize([4.99, 9.99, 19.99, 49.99, 99.99, 199.99, 999], 40),
+    "popular price": coded(COUNT * 100 + 49, 999),
+    "dearest price": coded(COUNT * 10 + 9, 999),
     "purity": coded(X + 89, 99.9),
     "counting up": COUNT + 959,
     "percent": coded(X * 9, 99),
@@ -221,7 +228,9 @@ CLOSINGS = {
 }
 
 
-@pytest.mark.parametrize("first", [NAMES, COUNT, np.resize(["a", "b"], 40)], ids=["names", "ids", "kinds"])
+@pytest.mark.parametrize(
+    "first", [NAMES, WORDS, COUNT, np.resize(["a", "b"], 40)], ids=["codes", "words", "ids", "kinds"]
+)
 @pytest.mark.parametrize("closing", CLOSINGS)
 def test_closing_statistics_are_set_aside_in_any_language(closing, first):
     columns = {"sample": first, "x": X, "z": Z, "y": Y}
@@ -269,7 +278,8 @@ def test_no_row_of_an_ordinary_table_is_taken_for_a_summary_or_a_code():
         x = np.sort(x) if trial % 2 else x
         columns = {"x": x, "y": (2 * x + random.normal(0, trial % 3, rows)).round(digits)}
         first = [{}, {"name": NAMES[:rows]}, {"kind": random.choice(list("abc"), rows)}][trial // 50]
-        assert read(first | columns).notes == [], text(first | columns)
+        table = read(first | columns)
+        assert (table.rows, table.options.missing) == (rows, []), text(first | columns)
 
 
 def test_the_centre_points_of_a_design_stay():
@@ -292,6 +302,7 @@ def test_a_footnote_under_a_column_of_text_is_set_aside(note):
         ("time,speed,mass", "minutes,furlongs,stone"),
         ("Zeit,Drehzahl,Moment", "s,U/min,Nm"),
         ("supply,draw,output", "V,A,W"),
+        ("force,area,length", "F,A,dL"),
         ("t,U,I", "s,V,A"),
         ("air temp,test force,length", "K,N,m"),
         ("Sensor 1,Sensor 2,Sensor 3", "V,V,V"),
@@ -346,6 +357,12 @@ def test_names_that_repeat_are_a_category_and_an_input(cells, levels):
     assert read(columns).summary()["columns"][0]["levels"] == levels == sorted(made.categories["kind"])
     for y, level in zip(made.y, made.columns()["kind"], strict=True):
         assert level.lower() == given[y].strip().lower()
+
+
+def test_spellings_of_one_name_are_one_level_and_a_lone_name_is_pointed_out():
+    cells = ["Öl", "O\u0308l", "öl.", "Öl", "gas", "ｇａｓ", "\x1b[32mgas\x1b[0m", "gas"] * 2 + ["gsa"]
+    table = read({"fuel": cells, "y": Y[:17]})
+    assert table.columns[0].levels == ("gas", "gsa", "Öl") and "only one row has “gsa”" in table.notes[0]
 
 
 def test_free_text_is_no_category_and_many_names_are_none_by_default():

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
@@ -30,6 +31,7 @@ _SERIAL_DAYS = (20_000, 70_000)
 _USUAL_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "?", "-", "NULL", "null"}
 _ZERO_PADDED = re.compile(r"^0\d{4,}$", re.MULTILINE)
 _FEWEST_COUNTED_ROWS = 5
+_LAST_CELLS = 3 * CLOSING_ROWS
 
 
 class _Sort(IntEnum):
@@ -50,6 +52,7 @@ class ColumnReader:
         self._value_batches: list[Values] = []
         self._sort_batches: list[NDArray[np.int8]] = []
         self._levels = LevelReader()
+        self._last: deque[Cell] = deque(maxlen=_LAST_CELLS)
         self._flaws: dict[int, str] = {}
         self._zero_padded = self._percent = False
 
@@ -69,6 +72,7 @@ class ColumnReader:
         self._value_batches.append(values)
         self._sort_batches.append(sorts)
         self._levels.add(cells)
+        self._last.extend(cells[-_LAST_CELLS:])
 
     @cached_property
     def values(self) -> Values:
@@ -95,7 +99,13 @@ class ColumnReader:
         sorts = self._sorts
         body = max(len(sorts) - CLOSING_ROWS, (len(sorts) + 1) // 2)
         odd = ~np.isin(sorts, np.unique(sorts[:body]))
-        return odd if self.mostly_numbers else odd | self._levels.newcomers(body)
+        if self.mostly_numbers:
+            return odd
+        # Among names such as P17, one without a digit stands out.
+        numbered = np.array([any(map(str.isdecimal, cell_text(cell))) for cell in self._last])
+        if numbered[: len(numbered) - (len(sorts) - body)].all():
+            odd[-len(numbered) :] |= ~numbered
+        return odd | self._levels.newcomers(body)
 
     def finish(
         self, name: str, header: str | None, unit: str, lines: NDArray[np.int32], kept: NDArray[np.bool_]
@@ -107,7 +117,8 @@ class ColumnReader:
         values, sorts = (self.values if kept.all() else self.values[kept]), self._sorts[kept]
         kind = self._kind(values, sorts, header)
         if kind == "text" and (category := self._levels.finish(kept)):
-            return with_gaps(name, "category", *category, lines=lines), []
+            column = _with_gaps(name, "category", *category, lines=lines)
+            return column, _lone_levels(column)
         flawed = lines[sorts > _Sort.missing]
         quoted = [line for line in flawed[:LISTED_PLACES].tolist() if line in self._flaws]
         examples = (f"“{self._flaws[line]}” on {unit} {line}" for line in quoted)
@@ -120,7 +131,7 @@ class ColumnReader:
             if self._percent:
                 notes.append(f"Percentages in “{name}” are read as fractions: 50% is 0.5.")
             counts_rows = kind == "number" and bool(header) and not names_quantity(name) and _counts(values)
-            return with_gaps(name, kind, values, lines=lines, counts_rows=counts_rows), notes
+            return _with_gaps(name, kind, values, lines=lines, counts_rows=counts_rows), notes
         numbers, blanks, words, _, unusable = np.bincount(sorts, minlength=len(_Sort)).tolist()
         if kind == "text" and numbers + unusable >= words:
             count = counted(flawed.size, "cell")
@@ -182,7 +193,7 @@ class ColumnReader:
         return math.nan if number is None else number
 
 
-def with_gaps(
+def _with_gaps(
     name: str,
     kind: Kind,
     values: Values,
@@ -194,6 +205,14 @@ def with_gaps(
     gaps = lines[np.isnan(values)]
     first = tuple(gaps[:LISTED_PLACES].tolist())
     return Column(name, kind, len(gaps), first, values, levels, counts_rows=counts_rows)
+
+
+def _lone_levels(column: Column) -> list[str]:
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.intp))
+    lone = [f"“{level}”" for level, count in zip(column.levels, counts, strict=True) if count == 1]
+    if not lone or column.drawback:
+        return []
+    return [f"In “{column.name}”, only one row has {listed(lone, len(lone))}. Check the spelling."]
 
 
 def _counts(values: Values) -> bool:

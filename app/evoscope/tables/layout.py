@@ -191,10 +191,9 @@ def _are_units_of(lower: Sequence[Cell], upper: Sequence[Cell]) -> bool:
     if len(set(below)) < len(below) or not all(map(_is_name_too, below)):
         return True
     # "V, A" are units under "supply, draw", but "F, A, L" are names under "Tensile test, ...".
-    if 2 * quantities > len(above):
-        return all(vocabulary.is_common_unit_letter(text) or len(text) > 2 for text in below)
     titled = any(vocabulary.is_title(text) or (" " in text and not quantities) for text in above)
-    return not titled and all(map(vocabulary.is_common_unit_letter, below))
+    common = all(map(vocabulary.is_common_unit_letter, below))
+    return common or not titled if 2 * quantities > len(above) else common and not titled
 
 
 def _is_name_too(text: str) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope.tables.cells import Cell, cell_text, sort_of
-from evoscope_engine.formulas.categories import level_text
+from evoscope.tables.names import clean_name
+from evoscope_engine.formulas.categories import level_key
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MAX_LEVELS
 
@@ -47,7 +48,7 @@ class LevelReader:
             return None
         codes = np.concatenate(self._batches)[kept]
         counts = np.bincount(codes, minlength=len(self._spellings))
-        texts = [level_text(cell_text(cell)) for cell in self._spellings]
+        texts = [clean_name(cell_text(cell)) for cell in self._spellings]
         names: dict[str, str] = {}
         # The most frequent spelling names its level.
         for code in np.argsort(-counts, kind="stable"):
@@ -68,7 +69,7 @@ def _is_level(text: str, others: list[str]) -> bool:
 
 def _key(text: str) -> str:
     """Steel and steel are one level, but grades A and a may be two."""
-    return text.casefold() if len(text) > 1 else text
+    return level_key(text) if len(text) > 1 else text
 
 
 def _spelled(text: str) -> str:

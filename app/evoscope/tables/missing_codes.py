@@ -47,6 +47,18 @@ class _Place:
         """Does it repeat, among values that hardly do?"""
         return len(self.others) >= _FEWEST_OTHERS and self.count >= max(3, 3 * self.usual_count)
 
+    @property
+    @np.errstate(all="ignore")
+    def apart(self) -> bool:
+        """Is it beyond them by a gap much wider than any among them?"""
+        gap = max(self.others[0] - self.value, self.value - self.others[-1])
+        return len(self.others) >= _FEWEST_OTHERS and bool(gap > 3 * np.diff(self.others).max())
+
+    @property
+    def among_prices(self) -> bool:
+        sample = self.others[:: 1 + len(self.others) // 50].tolist()
+        return self.value > 0 and 2 * sum(cell_text(value).endswith("9") for value in sample) > len(sample)
+
     @np.errstate(all="ignore")
     def far(self, spans: float = 1) -> bool:
         """Is it this many times their span away, and not just the next step of values that multiply?"""
@@ -102,16 +114,25 @@ def find_codes(columns: Sequence[Values]) -> list[list[float]]:
 
 
 def _is_code(place: _Place) -> bool:
+    repeated = place.count > 1
     if _looks(place.value, _WELL_KNOWN):
-        # 99.9 is also a purity or a price, so it must stand out more than 9999.
-        piled_up = place.piled_up and (place.value < 0 or place.value >= 999)
-        far = place.far(1 if abs(place.value) >= 999 else 2) or (place.count > 1 and place.far(100))
-        return place.alone_negative or far or piled_up
+        if place.value < 0:
+            return place.alone_negative or place.piled_up or place.apart
+        if place.among_prices:
+            return place.far(100)
+        # 99.9 is also a purity, so it must stand out more than 9999.
+        on_top = place.value >= 999 and place.outside and place.piled_up
+        return (
+            on_top
+            or place.far(1 if place.value >= 999 else 2)
+            or (repeated and (place.apart or place.far(100)))
+        )
     if _looks(place.value, _PLAUSIBLE):
-        repeated = place.count > 1 or place.value == -99
-        return (place.alone_negative and place.piled_up) or (repeated and place.far())
+        if place.alone_negative and (place.piled_up or (place.apart and (repeated or place.value == -99))):
+            return True
+        return (place.piled_up and place.apart) or ((repeated or place.value == -99) and place.far())
     if abs(place.value) >= _HUGE:
-        return place.far(1e9)
+        return len(place.others) >= _FEWEST_OTHERS and place.far(1e9)
     return place.value != 0 and place.value.is_integer() and place.piled_up and place.far(100)
 
 

@@ -168,6 +168,7 @@ def _data_rows(done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
     labelling = [filled[0], *(reader for reader in filled[1:] if not reader.mostly_numbers)]
     marked = np.logical_or.reduce([reader.odd_rows() for reader in labelling])
     labels = {row: done.body.labels[line] for row, line in enumerate(done.lines) if line in done.body.labels}
+    marked[list(labels)] = True
     # Whoever worked out a mean may have left the codes for missing values out, or not.
     for values in [numbers, np.where(coded, np.nan, numbers)] if coded.any() else [numbers]:
         rows = np.flatnonzero(kept)

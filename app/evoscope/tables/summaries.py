@@ -3,6 +3,7 @@
 A label alone proves nothing, as Total is a brand and Max a load case. It only lowers the proof needed.
 """
 
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
@@ -57,19 +58,20 @@ class _Block:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             return {name: of(self._rows, axis=0) for name, of in (_COMPUTED | _PICKED).items()}
 
-    def summed_up_by(self, row: Values, marked: bool) -> bool:
-        """Does the row hold one computed statistic of these, too exactly for chance?"""
-        for name in _COMPUTED:
-            share, chance = self._match(row, name, _LABELLED_SLACK if marked else 0)
+    def statistic_in(self, row: Values, marked: bool) -> tuple[str, float] | None:
+        """Name a statistic of these that the row holds, with the chance that a row of data would."""
+        if self._adds_up(row):
+            return "sum", 0.0
+        found = []
+        for name in self._statistics:
+            share, chance = self._match(row, name, _LABELLED_SLACK * (marked and name in _COMPUTED))
             # A row of totals may hold a ratio or a mean here and there.
-            enough = 0.5 if name == "sum" else 0.6 if marked else 1
-            if share >= enough and chance < (_CHANCE_IF_MARKED if marked else _CHANCE):
-                return True
-        return self._adds_up(row)
-
-    def repeated_by(self, row: Values) -> bool:
-        """Does the row hold any one statistic of these in every column, even if by chance?"""
-        return any(self._match(row, name, 0)[0] == 1 for name in self._statistics)
+            if share >= (0.5 if name == "sum" else 0.6 if marked and name in _COMPUTED else 1):
+                # An unmarked row could have matched any of them.
+                found.append(
+                    (name, 1.0 if name in _PICKED else min(chance * (1 if marked else len(_COMPUTED)), 1))
+                )
+        return min(found, key=lambda match: match[1], default=None)
 
     def _adds_up(self, row: Values) -> bool:
         """Exact sums convince even in small whole numbers, though not in a short column: 0, 1, 2, 3."""
@@ -112,14 +114,11 @@ def labelled_summaries(numbers: Values, labels: Mapping[int, str]) -> list[int]:
         start = end
         while start > 0 and start - 1 not in labels:
             start -= 1
-        return any(
-            count >= 2
-            and (
-                block.summed_up_by(numbers[row], marked=True)
-                or (count > _FEWEST_ROWS and block.repeated_by(numbers[row]))
-            )
-            for block, count in ((_Block(numbers[start:end]), end - start), (everything, len(plain)))
-        )
+        for block, count in ((_Block(numbers[start:end]), end - start), (everything, len(plain))):
+            name, chance = (count >= 2 and block.statistic_in(numbers[row], marked=True)) or ("", 1)
+            if chance < _CHANCE_IF_MARKED or (name in _PICKED and count > _FEWEST_ROWS):
+                return True
+        return False
 
     by_label: dict[str, list[int]] = {}
     for row, label in labels.items():
@@ -135,15 +134,19 @@ def closing_summaries(numbers: Values, marked: NDArray[np.bool_]) -> int:
     """Count the rows at the end that sum up the rest. `marked` says which look unlike data, as by a label."""
     for count in range(min(CLOSING_ROWS, len(numbers) - _FEWEST_ROWS), 0, -1):
         block, rows, marks = _Block(numbers[:-count]), numbers[-count:], marked[-count:]
-        if not (block.summed_up_by(rows[0], marks[0]) or block.repeated_by(rows[0])):
+        if not block.statistic_in(rows[0], marks[0]):
             continue
-        certain = np.array([block.summed_up_by(*each) for each in zip(rows, marks, strict=True)])
-        fitting = certain | [block.repeated_by(row) for row in rows]
+        found = [block.statistic_in(row, mark) for row, mark in zip(rows, marks, strict=True)]
+        chances = dict(filter(None, found))
+        # Repeats of one statistic, as at the centre of a design, are data.
+        if len(chances) < sum(map(bool, found)) - marks.sum() / 2:
+            continue
+        rare = math.prod(chances.values()) < (_CHANCE_IF_MARKED if marks[0] else _CHANCE)
         # The least and the greatest, both set apart, are no coincidence either.
-        proven = certain.any() or np.sum(fitting & marks) > 1
+        proven = rare or sum(bool(match and mark) for match, mark in zip(found, marks, strict=True)) > 1
         # Among several that we know may be one that we do not, such as the skew.
-        whole = (fitting | marks).all() or (certain.sum() > 1 and fitting.mean() > 0.5)
-        if proven and whole:
+        unknown = sum(not (match or mark) for match, mark in zip(found, marks, strict=True))
+        if proven and 3 * unknown < len(chances):
             return count
     return 0
 

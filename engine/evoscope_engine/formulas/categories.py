@@ -4,6 +4,7 @@ A *level* is one of a category's names. A search sees each level as its *code*: 
 """
 
 import itertools
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -40,6 +41,11 @@ def level_text(cell: object) -> str:
     return "" if text == "<NA>" else text
 
 
+def level_key(text: str) -> str:
+    """Return what spellings of one name share: Steel, steel and "steel." have the same key."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def level_codes(cells: ArrayLike, levels: Sequence[str], column: str) -> Values:
     """Return each cell's code, or NaN if it is missing. Letter case counts only where it must."""
     texts = np.atleast_1d(np.asarray(cells, dtype=object))
@@ -55,7 +61,7 @@ def level_code(cell: object, levels: Sequence[str], column: str) -> float:
         return np.nan
     if text in levels:
         return levels.index(text)
-    alike = [code for code, level in enumerate(levels) if level.casefold() == text.casefold()]
+    alike = [code for code, level in enumerate(levels) if level_key(level) == level_key(text)]
     if len(alike) == 1:
         return alike[0]
     known = ", ".join(f"“{level}”" for level in levels[:_LEVELS_NAMED])

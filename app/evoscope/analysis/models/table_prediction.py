@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from evoscope.analysis.models.prediction import Predicted, any_of
 from evoscope.tables import ReadOptions, csv_bytes
 from evoscope.tables.cells import Cell, cell_text, shortened, sort_of
-from evoscope.tables.names import column_names
+from evoscope.tables.names import clean_name, column_names
 from evoscope.tables.new_rows import NewRows, new_rows
 from evoscope.tables.source import listed
 from evoscope.tables.writing import AsSaved
@@ -107,7 +107,7 @@ def _levels(cells: Sequence[Cell], levels: Sequence[str]) -> np.ndarray:
     found: dict[Cell, str] = {}
     for cell in set(cells):
         with suppress(InputError):
-            if not np.isnan(code := level_code(cell, levels, "")):
+            if not np.isnan(code := level_code(clean_name(cell_text(cell)), levels, "")):
                 found[cell] = levels[int(code)]
     return np.array([found.get(cell) for cell in cells], dtype=object)
 

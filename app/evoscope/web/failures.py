@@ -15,8 +15,7 @@ from evoscope.storage.database import is_outage, outage_reason
 from evoscope.web.middleware import log
 from evoscope.web.rendering import render
 from evoscope.web.responses import StrictJSON
-from evoscope.web.urls import is_api, route
-from evoscope_engine.algorithms import ALGORITHMS
+from evoscope.web.urls import is_api, own_path, route
 from evoscope_engine.errors import InputError
 
 
@@ -38,6 +37,12 @@ def _is_from_a_page(request: Request) -> bool:
     return "authorization" not in said and bool(said & {"origin", "referer", "sec-fetch-site"})
 
 
+def _sentence(fault: dict[str, Any]) -> str:
+    """For the error page, where no field stands beside the message."""
+    names = [part for part in fault["loc"][1:] if isinstance(part, str)]
+    return f"{names[-1]}: {fault['msg']}" if names else str(fault["msg"])
+
+
 def _answer(
     request: Request, status: int, detail: str | list[dict[str, Any]], headers: Any = None
 ) -> Response:
@@ -47,14 +52,9 @@ def _answer(
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
         return StrictJSON({"detail": detail}, status, headers or challenge)
     if status == 401:
-        here = request.url.path.removeprefix(request.app.root_path)
-        wanted = f"{here}?{request.url.query}".rstrip("?")
+        wanted = f"{own_path(request)}?{request.url.query}".rstrip("?")
         return RedirectResponse(route(request, "sign_in_page", next=None if wanted == "/" else wanted), 303)
-    message = (
-        detail
-        if isinstance(detail, str)
-        else " ".join(f"{each['loc'][-1]}: {each['msg']}" for each in detail)
-    )
+    message = detail if isinstance(detail, str) else " ".join(map(_sentence, detail))
     return render(request, "error.html", status, code=status, message=message)
 
 
@@ -70,7 +70,7 @@ def field_errors(errors: Any) -> list[dict[str, Any]]:
         loc = [
             _printable(part)
             for before, part in zip((None, *error["loc"]), error["loc"], strict=False)
-            if not (isinstance(before, int) and (part in ALGORITHMS or str(part).endswith(" problem")))
+            if not (isinstance(before, int) and str(part).endswith(" problem"))
         ]
         cause = error.get("ctx", {}).get("error")
         if isinstance(cause, InputError) and cause.field and cause.field not in loc:

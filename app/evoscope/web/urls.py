@@ -44,13 +44,10 @@ def absolute(request: Request, address: str) -> str:
     return f"{request.url.scheme}://{request.url.netloc}{address}"
 
 
-def url(request: Request, path: str, **query: object) -> str:
-    return with_query(f"{request.app.root_path}{path}", query)
-
-
-def absolute_url(request: Request, path: str, **query: object) -> str:
-    return absolute(request, url(request, path, **query))
+def own_path(request: Request) -> str:
+    """The path that was asked for, without the sub-path."""
+    return request.url.path.removeprefix(request.app.root_path)
 
 
 def is_api(request: Request) -> bool:
-    return request.url.path.startswith(f"{request.app.root_path}{API}")
+    return own_path(request).startswith(API)

@@ -1,9 +1,6 @@
 // Talking to the server.
 import { checkContact } from "./contact.js";
 
-export const url = (/** @type {string} */ path) => `${document.documentElement.dataset.root}${path}`;
-export const api = (/** @type {string} */ path) => url(`/api/v1${path}`);
-
 /**
  * An address with some parameters changed; null removes one.
  * @param {string} address

@@ -164,7 +164,7 @@ def test_it_is_compared_and_published_beside_our_runs_on_the_same_rows(shared_la
         lab.call("POST", f"/runs/{begin(lab, 4, seed=seed, experiment='Side by side', **rows)}/finish")
 
     [problem] = lab.get(f"/experiments/{experiment}/statistics")["problems"]
-    counted = {each["label"]: each["n"] for each in problem["groups"]}
+    counted = {each["label"]: len(each["runs"]) for each in problem["groups"]}
     assert counted == {"Standard GP": 2, "Theirs": 2, "Theirs (2)": 1}
     bundle = zipfile.ZipFile(io.BytesIO(lab.api.get(f"/experiments/{experiment}/bundle").content))
     assert "Theirs ran outside Evoscope" in bundle.read("methods.txt").decode()

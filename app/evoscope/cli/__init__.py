@@ -8,7 +8,7 @@ import typer
 from evoscope import __version__
 from evoscope.base.errors import Refusal, SetupError
 from evoscope.base.processes import use_one_blas_thread
-from evoscope.cli import deliver, fit, operating, reproduce, running, serving, users, verifying
+from evoscope.cli import deliver, fit, operating, plugins, reproduce, running, serving, users, verifying
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -23,6 +23,7 @@ app.command()(operating.backup)
 app.command()(operating.restore)
 app.command()(operating.health)
 app.add_typer(users.app, name="users")
+app.add_typer(plugins.app, name="plugins")
 app.command()(reproduce.reproduce)
 
 

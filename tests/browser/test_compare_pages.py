@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support.pages import traces, wait_for_charts, watched_page
 from tests.support.servers import spec
 from tests.support.synthetic import store, with_dips
+from tests.support.synthetic_suite import store_suite
 
 
 def saved(page, chart, kind):
@@ -25,6 +26,7 @@ def test_a_comparison_fills_in_while_its_runs_come(page, server):
     page.get_by_role("button", name="Resume").click()
     expect(page.locator(".verdict")).to_contain_text("Too few seeds: with 2 runs each")
     expect(page.locator("#experiment-header .state")).to_have_text("Finished")
+    expect(page.locator("#curves-test_r2")).to_have_attribute("state", "ready")
     page.locator("#curves").scroll_into_view_if_needed()
     page.wait_for_function(
         "() => document.querySelector('#curves .plot').data?.at(-1).customdata?.at(-1) === 2"
@@ -78,3 +80,42 @@ def test_a_report_works_offline_and_every_chart_saves(browser, server, tmp_path)
         assert charts.count() == 9
         for chart in charts.all():
             assert saved(page, chart, "SVG").startswith(b"<svg")
+
+
+def test_the_heatmap_opens_a_problem_and_controls_follow_back_and_the_unit(page, server):
+    random = np.random.default_rng(0)
+    runs = {problem: {name: [with_dips(random, 20) for _ in range(3)] for name in "AB"} for problem in "PQR"}
+    page.goto(f"experiments/{store_suite(server, runs)}/compare")
+    page.get_by_role("link", name="Across problems").click()
+    expect(page.locator("#ranks .plot")).to_contain_text("CD = ")
+    page.locator("#heatmap").get_by_role("link", name="Q").click()
+    expect(page.locator("#summary-1 h2")).to_contain_text("Test R² over seeds on Q")
+
+    page.get_by_label("Budget", exact=True).fill("1500")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#summary-1 h2")).to_contain_text("at 1,500 evaluations")
+    page.get_by_role("combobox", name="Counted in").select_option("generation")
+    expect(page.locator("#summary-1 h2")).to_contain_text("at 20 generations")
+    page.go_back()
+    expect(page.locator("#summary-1 h2")).to_contain_text("at 1,500 evaluations")
+    expect(page.get_by_role("combobox", name="Counted in")).to_have_value("")
+    expect(page.get_by_label("Budget", exact=True)).to_have_value("1500")
+
+    page.get_by_role("link", name="Publish this view").click()
+    expect(page.locator("#methods")).to_contain_text("We report test R² at a budget of 1,500 evaluations")
+
+
+def test_experiments_are_picked_by_name(page, server):
+    random = np.random.default_rng(0)
+    first, second = (
+        store(server, {"A": [with_dips(random, 20)]}, settings={"A": {"elites": elites}})[0]
+        for elites in (1, 2)
+    )
+    page.goto(f"compare?experiment={first}&centre=median")
+    page.get_by_role("combobox", name="Experiment").select_option(label=f"Made up ({second})")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.locator("#summaries tbody th")).to_have_text(
+        ["Standard GP, elites 1", "Standard GP, elites 2"]
+    )
+    expect(page.get_by_role("combobox", name="Line")).to_have_value("median")
+    wait_for_charts(page)

@@ -53,7 +53,8 @@ class Benchmark:
         if self.compute:
             return self.compute(*X.T)
         names = self._names(X)
-        return evaluate_tree(parse_formula(self.formula, names), dict(zip(names, X.T, strict=True)))
+        columns = dict(zip(names, X.T, strict=True))
+        return evaluate_tree(parse_formula(self.formula, names), columns, portable=True)
 
     def build(self, title: str, seed: int | None = None) -> Problem:
         """Draw the rows of a seed, or without one the rows that every installation has."""
@@ -85,10 +86,6 @@ def _with_test_rows(*benchmarks: Benchmark) -> tuple[Benchmark, ...]:
 
 def _harmonic(x: Values) -> Values:
     return np.array([math.fsum(1 / term for term in range(1, int(last) + 1)) for last in x])
-
-
-def _phase_shift(x1: Values, x2: Values, x3: Values, x4: Values) -> Values:
-    return np.arctan((x2 * x3 - 1 / (x2 * x4)) / x1)
 
 
 _SALUSTOWICZ = "x^3*exp(-x)*cos(x)*sin(x)*(sin(x)^2*cos(x) - 1)"
@@ -198,10 +195,9 @@ FRIEDMAN = (
         "sqrt(x1^2 + (x2*x3 - 1/(x2*x4))^2)", Uniform(200, _CIRCUIT), Uniform(1000, _CIRCUIT), noise=125
     ),
     Benchmark(
-        "arctan((x2*x3 - 1/(x2*x4))/x1)",
+        "atan((x2*x3 - 1/(x2*x4))/x1)",
         Uniform(200, _CIRCUIT),
         Uniform(1000, _CIRCUIT),
         noise=0.1,
-        compute=_phase_shift,
     ),
 )

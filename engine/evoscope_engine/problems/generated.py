@@ -34,7 +34,7 @@ def defined_values(tree: Tree, columns: dict[str, Values]) -> Values:
         raise InputError(
             f"A formula of {size:,} nodes can be evaluated on at most {MAX_WORK // size:,} rows.", "formula"
         )
-    values = evaluate_tree(tree, columns)
+    values = evaluate_tree(tree, columns, portable=True)
     bad = np.flatnonzero(~np.isfinite(values))
     if bad.size:
         where = ", ".join(f"{name_text(name)} = {columns[name][bad[0]]:.6g}" for name in tree_inputs(tree))

@@ -39,7 +39,9 @@ class LevelReader:
         if self._batches:
             codes = np.concatenate(self._batches)
             if 2 * len(np.unique(codes[:body])) <= body:
-                return (np.bincount(codes) == 1)[codes] & (np.arange(self._rows) >= body)
+                return np.isin(codes, np.flatnonzero(np.bincount(codes) == 1)) & (
+                    np.arange(self._rows) >= body
+                )
         return np.zeros(self._rows, dtype=bool)
 
     def finish(self, kept: NDArray[np.bool_]) -> tuple[Values, tuple[str, ...]] | None:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ def _count(rows: Values, axis: int) -> Values:
     return counts
 
 
-_COMPUTED: dict[str, Callable[..., Values]] = {
+_COMPUTED: dict[str, Callable[..., Any]] = {
     "sum": np.nansum,
     "mean": np.nanmean,
     "deviation": partial(np.nanstd, ddof=1),

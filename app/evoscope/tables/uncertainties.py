@@ -79,4 +79,4 @@ def _could_be(column: Column, subject: Column, affix: str, named: bool) -> bool:
     if affix != _DOUBTFUL or errors.min() == errors.max():
         return True
     ranks = np.argsort(np.argsort([errors, sizes]))
-    return len(errors) >= _FEWEST_ROWS and bool(np.corrcoef(ranks)[0, 1] > 0.9)
+    return len(errors) >= _FEWEST_ROWS and bool(np.corrcoef(ranks).min() > 0.9)

@@ -50,7 +50,7 @@ def with_intervals(model: Model, problem: Problem, validation_rows: ArrayLike | 
     factors = np.ones(len(rows)) if problem.weights is None else np.sqrt(problem.weights[rows])
     factors = (factors / np.abs(problem.y[rows]) if model.loss == "relative" else factors)[trains]
     linear = Linearised(np.nan_to_num(slopes[trains] * factors[:, None]))
-    root = linear.root @ np.linalg.qr(linear.basis * (factors * typical[trains])[:, None], mode="r").T
+    root = linear.root @ np.linalg.qr(linear.basis * (factors * typical[trains])[:, None]).R.T
     spread = Spread(scatter, [], [], leaves, root.tolist() if root.size and np.isfinite(root).all() else [])
 
     scores = errors / spread.typical_errors(predicted, variables, slopes)

@@ -124,7 +124,7 @@ class Problem:
         if categories is None:
             categories = [name for name in columns if _holds_names(columns[name])]
         levels = {name: _levels(columns[name], name) for name in categories}
-        coded = [
+        coded: list[Any] = [
             level_codes(columns[name], levels[name], name) if name in levels else columns[name]
             for name in columns
         ]

@@ -8,6 +8,7 @@ from evoscope_engine import Problem, Search, StandardGP, warm_up
 from evoscope_engine.kernels import gram, outputs, selection, variation
 from evoscope_engine.measures import record
 from evoscope_engine.scoring import evaluation
+from evoscope_engine.scoring.threads import cores
 
 STAGES = {
     "Selection": [(selection, "select_parents")],
@@ -15,7 +16,7 @@ STAGES = {
     "Interning": [(evaluation, "intern")],
     "Writing programs": [(evaluation, "compile_graph")],
     "Evaluation": [(outputs, "accumulate")],
-    "Genotypic and shape similarity": [(record, "genotypic_mean"), (evaluation, "without_numbers")],
+    "Genotypic and shape similarity": [(record, "genotypic_mean"), (record, "without_numbers")],
     "Standardised outputs": [(outputs, "write_singles"), (gram, "pack_rows"), (gram, "pack_columns")],
     "Gram matrix": [(gram, "add_products"), (gram, "add_strip"), (gram, "add_squares")],
 }
@@ -64,7 +65,8 @@ def main() -> None:
     warm_up()
     stopwatch = Stopwatch()
     problems = [Problem.builtin(name) for name in options.problems]
-    columns = [profile(problem, options, stopwatch) for problem in problems]
+    with cores(1):
+        columns = [profile(problem, options, stopwatch) for problem in problems]
     print("| ms per generation |", " | ".join(problem.name for problem in problems), "|")
     print("|---" * (1 + len(problems)) + "|")
     for label in columns[0]:

@@ -14,6 +14,7 @@ import numpy as np
 from engine_rivals import Run
 
 from evoscope_engine import Algorithm, OffspringSelectionGP, Problem, StandardGP, evolve, warm_up
+from evoscope_engine.scoring.threads import cores
 from evoscope_engine.version import processor
 
 # The libraries in pure Python are slow, so they get one short run.
@@ -23,7 +24,8 @@ REFERENCE_GENERATIONS = 20
 
 def evoscope(problem: Problem, seed: int, algorithm: Algorithm, similarity: bool = False) -> Run:
     began = time.process_time()
-    (last,) = deque(evolve(problem, algorithm, seed, similarity), maxlen=1)
+    with cores(1):
+        (last,) = deque(evolve(problem, algorithm, seed, similarity), maxlen=1)
     return Run(time.process_time() - began, last.generation, int(last.evaluations), last.mean_length)
 
 
@@ -50,7 +52,7 @@ def compare(problem: Problem, options: argparse.Namespace) -> None:
     contestants = {
         "pyoperon": lambda seed: rivals.operon(problem, seed, options.generations),
         "Evoscope, search alone": lambda seed: evoscope(problem, seed, standard),
-        "Evoscope, both similarities": lambda seed: evoscope(problem, seed, standard, similarity=True),
+        "Evoscope, all default measures": lambda seed: evoscope(problem, seed, standard, similarity=True),
     }
     if options.references:
         for name, run in REFERENCES.items():

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,6 +57,7 @@ def runs_under(environment):
     return json.loads(result.stdout)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names features of x86")
 def test_every_algorithm_gives_the_same_run_on_the_plainest_processor():
     (_, here), (other, there) = runs_under({}), runs_under(PLAINEST)
@@ -99,10 +99,14 @@ def test_other_threads_time_is_charged_to_the_search():
     assert parts == tuple(range(6)) and threading.get_ident() not in workers
 
 
-@pytest.mark.parametrize(("runnable", "expected"), [(1, 4), (3, 2), (4, 1), (30, 1)])
-def test_only_idle_cores_are_taken(runnable, expected, monkeypatch):
-    monkeypatch.setattr(Path, "read_bytes", lambda _: b"0.5 0.5 0.5 %d/300 12345" % runnable)
-    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+@pytest.mark.parametrize(
+    ("runnable", "quota", "expected"),
+    [(1, "max", 4), (3, "max", 2), (4, "max", 1), (30, "max", 1), (1, 250, 2), (2, 250, 1), (1, 50, 1)],
+)
+def test_only_idle_cores_are_taken(runnable, quota, expected, monkeypatch, tmp_path):
+    for name, text in {"LOAD": f"0.5 0.5 0.5 {runnable}/300 12345", "QUOTA": f"{quota} 100"}.items():
+        (tmp_path / name).write_text(text)
+        monkeypatch.setattr(threads, name, tmp_path / name)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3}, raising=False)
 
     assert threads.idle_cores() == expected

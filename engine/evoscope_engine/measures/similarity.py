@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -20,14 +19,6 @@ from evoscope_engine.kernels.overlap import (
 )
 from evoscope_engine.measures.correlations import StandardOutputs
 from evoscope_engine.scoring.evaluation import Evaluator
-
-GRAM_ROWS = 4096
-
-
-def one_blas_thread() -> Any:
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(1)
 
 
 def genotypic_mean(forest: Forest, graph: Graph, members: slice = slice(None)) -> float:

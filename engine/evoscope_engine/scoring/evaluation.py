@@ -22,6 +22,8 @@ from evoscope_engine.scoring.threads import in_order
 # Instructions times rows in one thread's part of a table, between two chances to interrupt: a few ms.
 WORK_PER_PART = 24_000_000
 MAX_BLOCKS_PER_PART = 256
+# From so many nodes on, interning and compiling each take long enough for a chance of their own.
+NODES_BETWEEN_PAUSES = 500_000
 MIN_ROWS_TO_PRUNE = 8 * BLOCK
 CACHE_LINE = 64
 
@@ -129,7 +131,10 @@ class Evaluator:
         self, graph: Graph, faint: NDArray[np.bool_] | None, pause: Callable[[], None]
     ) -> tuple[Floats, Ints]:
         """Return the sums of each distinct output over all rows, and the output of each tree."""
+        breathe = pause if graph.vertices.size > NODES_BETWEEN_PAUSES else lambda: None
+        breathe()
         program = self.compile(graph, graph.roots)
+        breathe()
         sums = np.zeros((program.output_count, outputs.SUM_COLUMNS))
         sums[:, outputs.GAIN] = 1 if faint is None else np.where(faint, outputs.MAGNIFIER, 1)
         if self.rows < MIN_ROWS_TO_PRUNE and graph.symbols.size * self.rows < 10 * WORK_PER_PART:

@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 # Beyond this, the part of a generation that one thread must do alone leaves little to gain.
 MOST_IDLE_CORES = 8
+# The machine's runnable tasks, and a container's share of CPU time.
+LOAD, QUOTA = Path("/proc/loadavg"), Path("/sys/fs/cgroup/cpu.max")
 
 _chosen: ContextVar[int | None] = ContextVar("cores", default=None)
 
@@ -31,13 +33,18 @@ def cores(count: int | None) -> Iterator[None]:
 
 
 def idle_cores() -> int:
-    """Count the cores that nothing else wants at this moment, with the caller's own. Only Linux tells."""
-    try:
-        runnable = int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[0])
-    except OSError:
+    """Count the cores that nothing else wants at this moment, with the caller's own. Only Linux tells.
+
+    Every runnable task of the machine counts against this process's cores, since it may be on one of them.
+    """
+    if not LOAD.exists():
         return 1
-    idle = (os.cpu_count() or 1) - runnable + 1
-    return max(1, min(idle, len(os.sched_getaffinity(0)), MOST_IDLE_CORES))
+    runnable = int(LOAD.read_text().split()[3].partition("/")[0])
+    allowed = len(os.sched_getaffinity(0))
+    quota, period = QUOTA.read_text().split() if QUOTA.exists() else ("max", "")
+    if quota != "max":
+        allowed = min(allowed, int(quota) // int(period))
+    return max(1, min(allowed - max(runnable - 1, 0), MOST_IDLE_CORES))
 
 
 def spread(

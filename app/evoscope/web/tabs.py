@@ -64,6 +64,8 @@ def render_run(request: Request, template: str, run: Run, /, **context: Any) -> 
         run=run_view(run),
         profile=profile,
         resumable=profile.resumable,
+        changed_code=len({str((each["engine_version"], each.get("plugins", {}))) for each in run.attempts})
+        > 1,
         alone=not _session_of(run).scalar(others),
         may_share=request.state.visitor.owns(run),
         experiment=run.experiment,

@@ -10,11 +10,11 @@ export const arrival = () =>
 
 /** `kept` is what was last saved under this name, unless the reader came here anew. */
 export function draft(/** @type {string} */ name) {
-  const key = `draft ${location.pathname} ${name}`;
-  if (arrival() === "navigate") sessionStorage.removeItem(key);
+  const key = () => `draft ${location.pathname} ${name}`;
+  if (arrival() === "navigate") sessionStorage.removeItem(key());
   return {
-    kept: JSON.parse(sessionStorage.getItem(key) ?? "null"),
-    save: (/** @type {unknown} */ value) => sessionStorage.setItem(key, JSON.stringify(value)),
+    kept: JSON.parse(sessionStorage.getItem(key()) ?? "null"),
+    save: (/** @type {unknown} */ value) => sessionStorage.setItem(key(), JSON.stringify(value)),
   };
 }
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from dbos import DBOS, DBOSPortableJSONSerializer
-from dbos.error import DBOSNonExistentWorkflowError
+from dbos import error as dbos_error
 
 from evoscope.base.logs import configure_logging
 from evoscope.base.processes import follow_parent
@@ -132,7 +132,7 @@ class WorkerProcess:
 
 def _is_news(record: logging.LogRecord) -> bool:
     """A worker that was given up and then wakes finds its workflow deleted, as it should be."""
-    return not (record.exc_info and isinstance(record.exc_info[1], DBOSNonExistentWorkflowError))
+    return not (record.exc_info and isinstance(record.exc_info[1], dbos_error.DBOSNonExistentWorkflowError))
 
 
 def serve(settings: Settings, worker_id: str, pulse: Callable[[], bool]) -> None:

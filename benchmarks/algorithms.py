@@ -6,8 +6,10 @@ python benchmarks/algorithms.py table [SEEDS]
 All times are CPU times on one thread, without measuring similarity.
 """
 
+import random
 import sys
 import time
+from functools import partial
 from statistics import median
 from types import SimpleNamespace
 
@@ -22,7 +24,6 @@ from evoscope_engine.scoring.threads import cores
 
 PROBLEMS = ("poly10", "tower")
 SEEDS = (1, 2, 3)
-DEAP_PARENTS = 10
 
 
 def seconds_of(work) -> float:
@@ -39,7 +40,7 @@ def cost(problem: Problem, algorithm, seed: int) -> tuple[float, float]:
 
 def lexicase(problem: Problem) -> None:
     """Ours includes computing the errors, which DEAP is given. Its time is scaled up from a few parents."""
-    from deap import tools
+    from deap import base, tools
 
     algorithm = StandardGP(selector="lexicase", generations=20, similarity_every=0)
     search = Search(problem, algorithm, 1)
@@ -53,20 +54,21 @@ def lexicase(problem: Problem) -> None:
 
     errors = population.errors()
     errors = errors[np.isfinite(errors).all(axis=1)]
-    weights = (-1.0,) * errors.shape[1]
-    people = [
-        SimpleNamespace(fitness=SimpleNamespace(values=tuple(row), weights=weights))
-        for row in errors.tolist()
-    ]
-    epsilon = float(np.median(np.abs(errors - np.median(errors, axis=0))))
     own = median(seconds_of(ours) for _ in range(5))
     print(f"  lexicase, 1,000 parents: {1e3 * own:.1f} ms")
-    for name, theirs in {
-        "automatic ε": lambda: tools.selAutomaticEpsilonLexicase(people, DEAP_PARENTS),
-        "one fixed ε": lambda: tools.selEpsilonLexicase(people, DEAP_PARENTS, epsilon),
-    }.items():
-        seconds = median(seconds_of(theirs) for _ in range(5)) * 1000 / DEAP_PARENTS
-        print(f"    DEAP with {name}: {seconds:.2f} s, {seconds / own:.0f} times as long")
+
+    class Errors(base.Fitness):
+        weights = (-1.0,) * errors.shape[1]
+
+    # DEAP's own fitness divides all its values at every reading, which plain tuples spare it.
+    for name, fitness, parents in (
+        ("its own Fitness", Errors, 5),
+        ("plain tuples", lambda values: SimpleNamespace(values=values, weights=Errors.weights), 100),
+    ):
+        people = [SimpleNamespace(fitness=fitness(tuple(row))) for row in errors.tolist()]
+        random.seed(1)
+        seconds = seconds_of(partial(tools.selAutomaticEpsilonLexicase, people, parents)) * 1000 / parents
+        print(f"    DEAP with {name}: {seconds:.2f} s, {seconds / own:,.0f} times as long")
 
 
 def nsga2(problem: Problem) -> None:
@@ -75,7 +77,9 @@ def nsga2(problem: Problem) -> None:
     for seed in SEEDS:
         own, length = cost(problem, Nsga2GP(generations=100, duplicates="last"), seed)
         theirs = engine_rivals.operon(problem, seed, 100, objectives=["r2", "length"], tournament_size=2)
-        ratios.append((theirs.seconds / theirs.evaluations / own, 1e6 * own, length, theirs.mean_length))
+        # With two objectives it does not count its evaluations.
+        each = theirs.seconds / (engine_rivals.POPULATION * (theirs.generations + 1))
+        ratios.append((each / own, 1e6 * own, length, theirs.mean_length))
     ratio, own, length, their_length = np.median(ratios, axis=0)
     print(
         f"  NSGA-II: {own:.2f} µs an evaluation, {ratio:.1f} times as fast as pyoperon's"

@@ -51,12 +51,12 @@ class Nsga2GP(BreedingAlgorithm):
         "Second objective",
         "What is minimised beside the error: a tree's length, or its mean similarity to the other trees.",
     )
-    duplicates: Literal["ranked", "last"] = setting(
+    duplicates: Literal["last", "ranked"] = setting(
         GROUP,
-        "ranked",
+        "last",
         "Duplicates",
-        "Of trees that are equal in both objectives, ranked: all share a front, as published. "
-        "last: one does, and the others come behind all fronts.",
+        "Of trees that are equal in both objectives, last: one is ranked, and the others come behind all "
+        "fronts. ranked: all share a front, as published, so copies of short trees soon fill the population.",
     )
 
     def start(self, context: Context) -> State:
@@ -107,15 +107,14 @@ class Nsga2GP(BreedingAlgorithm):
     def _ranked(self, trees: Individuals, context: Context) -> State:
         """Keep the first in the crowded order. `merit` is that order as a number, for selectors."""
         error, cost = -trees.quality, self._costs(trees, context)
-        last = np.isnan(trees.traits["spread"])
-        if self.duplicates == "last":
-            order = np.lexsort((last, cost, error))
-            last[order[1:]] |= (error[order[1:]] == error[order[:-1]]) & (cost[order[1:]] == cost[order[:-1]])
-        fronts, crowding = standings(error, cost, last)
+        fronts, crowding = standings(error, cost, np.isnan(trees.traits["spread"]), self.duplicates == "last")
         # A finite distance is at most 2, so it never outweighs a front.
         merit = np.minimum(crowding, 3) / 4 - fronts
-        # A tree at the end of the first front ties with few others, and of those the best must stay.
-        kept = np.lexsort((error, -merit))[: self.population_size]
+        size = min(self.population_size, len(trees))
+        bar = np.partition(merit, -size)[-size]
+        # Of those that tie for the last places, the better stay: the best tree may be among them.
+        kept, tied = np.flatnonzero(merit > bar), np.flatnonzero(merit == bar)
+        kept = np.append(kept, tied[np.argsort(error[tied], kind="stable")[: size - kept.size]])
         return State(trees.with_traits(cost=cost).take(kept), {"merit": merit[kept]})
 
     def _costs(self, trees: Individuals, context: Context) -> Floats:

@@ -7,15 +7,18 @@ from evoscope_engine.kernels.streams import Stream, below, open_stream
 
 
 @inlined
-def _keep_near_best(errors: Floats, epsilon: float, source: Ints, size: int, pool: Ints) -> int:
-    best = np.inf
-    for place in range(size):
-        best = min(best, errors[np.uint64(source[place])])
+def _keep_near_best(errors: Floats, row: int, epsilon: float, pool: Ints, size: int) -> int:
+    best = worst = errors[np.uint64(row), np.uint64(pool[0])]
+    for place in range(1, size):
+        error = errors[np.uint64(row), np.uint64(pool[np.uint64(place)])]
+        best, worst = min(best, error), max(worst, error)
+    # Near twins pass thousands of rows together. With nothing written, the processor reads ahead.
+    if worst <= best + epsilon:
+        return size
     kept = 0
     for place in range(size):
-        tree = source[place]
-        pool[np.uint64(kept)] = tree
-        kept += errors[np.uint64(tree)] <= best + epsilon
+        tree = pool[np.uint64(kept)] = pool[np.uint64(place)]
+        kept += errors[np.uint64(row), np.uint64(tree)] <= best + epsilon
     return kept
 
 
@@ -40,16 +43,18 @@ def select_lexicase(errors: Floats, epsilon: Floats, starts: Ints, key: int, fir
     """
     rows, trees = errors.shape
     stream, parents = np.empty(1, np.uint64), np.empty(count, np.int64)
-    everyone, pool = np.arange(trees), np.arange(trees)
+    pool = np.empty(trees, np.int64)
     order, swapped = np.arange(rows), np.empty(rows, np.int64)
     for parent in range(count):
         open_stream(stream, key, first + parent)
+        for tree in range(trees):
+            pool[tree] = tree
         size, used = trees, 0
         while size > 1 and used < rows:
             # One step of a shuffle: most parents are settled after a few rows.
-            other = swapped[used] = used + below(stream, rows - used)
-            row, order[other] = order[other], order[used]
-            size = _keep_near_best(errors[row], epsilon[row], pool if used else everyone, size, pool)
+            other = swapped[np.uint64(used)] = used + below(stream, rows - used)
+            row, order[np.uint64(other)] = order[np.uint64(other)], order[np.uint64(used)]
+            size = _keep_near_best(errors, row, epsilon[np.uint64(row)], pool, size)
             used += 1
         for step in range(used):
             order[swapped[step]] = swapped[step]

@@ -1,54 +1,80 @@
 """Pareto dominance between two costs, of which lower is better."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, inlined, inner, kernel
 from evoscope_engine.kernels.streams import below, open_stream
 
 
-@kernel
-def front_numbers(first: Floats, second: Floats, order: Ints) -> Ints:
-    """Return each point's front, 0 for the undominated. `order` sorts by `first`, then by `second`.
+@inlined
+def _equal(first: Floats, second: Floats, one: int, other: int) -> bool:
+    return bool(first[one] == first[other] and second[one] == second[other])
 
-    In that order only a front's latest member can dominate a point, and those that do come first among the
-    fronts, so a binary search finds its own. Points that `order` omits come behind the last front.
+
+@kernel
+def sort_into_fronts(
+    first: Floats, second: Floats, order: Ints, last: NDArray[np.bool_], duplicates_last: bool
+) -> tuple[Ints, Floats]:
+    """Return each point's front, 0 for the undominated, and its crowding distance within that front.
+
+    `order` sorts by `first`, then by `second`. In that order only a front's latest member can dominate a
+    point, and the fronts that do come first, so a binary search finds its own. Points marked `last` come
+    behind all fronts.
     """
-    fronts, latest = np.full(first.size, -1), np.empty(order.size, np.int64)
-    count = 0
+    fronts, crowding = np.full(order.size, -1), np.zeros(order.size)
+    latest, earlier = np.empty(order.size, np.int64), np.empty(order.size, np.int64)
+    count, previous = 0, -1
     for point in order:
-        low, high = 0, count
-        while low < high:
-            middle = (low + high) // 2
-            rival = latest[middle]
-            equal = first[rival] == first[point] and second[rival] == second[point]
-            if second[rival] <= second[point] and not equal:
-                low = middle + 1
-            else:
-                high = middle
-        fronts[point], latest[low] = low, point
-        count = max(count, low + 1)
+        if last[point]:
+            continue
+        if previous >= 0 and _equal(first, second, previous, point):
+            if duplicates_last:
+                continue
+            front = fronts[previous]
+        else:
+            front, span = 0, count
+            while span > 0:
+                half = span // 2
+                beaten = second[latest[front + half]] <= second[point]
+                front, span = front + beaten * (half + 1), span - half - 1 if beaten else half
+        earlier[point] = latest[front] if front < count else -1
+        fronts[point], latest[front], count, previous = front, point, max(count, front + 1), point
+    members, mirrored = np.empty(order.size, np.int64), np.empty(order.size, np.int64)
+    for front in range(count):
+        begin, point = order.size, latest[front]
+        while point >= 0:
+            begin -= 1
+            members[begin], point = point, earlier[point]
+        _add_gaps(first, members[begin:], crowding)
+        _order_by_second(first, second, members[begin:], mirrored[begin:])
+        _add_gaps(second, mirrored[begin:], crowding)
     for point in range(fronts.size):
         if fronts[point] < 0:
             fronts[point] = count
-    return fronts
+    return fronts, crowding
 
 
-@kernel
-def add_crowding(cost: Floats, fronts: Ints, order: Ints, distances: Floats) -> None:
-    """Add the gap between each point's neighbours, as a share of its front's span; ends get infinity.
-
-    `order` sorts by front, then by `cost`.
-    """
+@inner
+def _order_by_second(first: Floats, second: Floats, front: Ints, mirrored: Ints) -> None:
+    """Along a front one cost falls as the other rises, so reverse it, but keep equal points in order."""
     begin = 0
-    for end in range(order.size):
-        if end + 1 < order.size and fronts[order[end + 1]] == fronts[order[end]]:
-            continue
-        span = cost[order[end]] - cost[order[begin]]
-        distances[order[begin]] = distances[order[end]] = np.inf
-        if 0 < span < np.inf:
-            for place in range(begin + 1, end):
-                distances[order[place]] += (cost[order[place + 1]] - cost[order[place - 1]]) / span
-        begin = end + 1
+    for end in range(1, front.size + 1):
+        if end == front.size or not _equal(first, second, front[begin], front[end]):
+            for place in range(begin, end):
+                mirrored[front.size - end + place - begin] = front[place]
+            begin = end
+
+
+@inner
+def _add_gaps(cost: Floats, rising: Ints, crowding: Floats) -> None:
+    """Add the gap between each point's neighbours, as a share of the front's span; its ends get infinity."""
+    lowest, highest = rising[0], rising[rising.size - 1]
+    span = cost[highest] - cost[lowest]
+    crowding[lowest] = crowding[highest] = np.inf
+    if 0 < span < np.inf:
+        for place in range(1, rising.size - 1):
+            crowding[rising[place]] += (cost[rising[place + 1]] - cost[rising[place - 1]]) / span
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.kernels.pareto import add_crowding, front_numbers
+from evoscope_engine.kernels.pareto import sort_into_fronts
 
 
 class Standing(NamedTuple):
@@ -16,16 +16,14 @@ class Standing(NamedTuple):
     crowding: Floats
 
 
-def standings(first: Floats, second: Floats, last: NDArray[np.bool_] | None = None) -> Standing:
+def standings(
+    first: Floats, second: Floats, last: NDArray[np.bool_] | None = None, duplicates_last: bool = False
+) -> Standing:
     """Sort into fronts as Deb et al. (2002) do. The points marked `last` form a front behind all others."""
-    order = np.lexsort((second, first))
-    if last is not None:
-        order = order[~last[order]]
-    fronts, crowding = front_numbers(first, second, order), np.zeros(first.size)
-    for cost in (first, second):
-        order = order[np.lexsort((cost[order], fronts[order]))]
-        add_crowding(cost, fronts, order, crowding)
-    return Standing(fronts, crowding)
+    last = np.zeros(first.size, bool) if last is None else last
+    # Complex numbers sort by their real part and then the imaginary one, in a single pass.
+    order = np.argsort(np.column_stack([first, second]).view(np.complex128)[:, 0], kind="stable")
+    return Standing(*sort_into_fronts(first, second, order, last, duplicates_last))
 
 
 def undominated(first: Floats, second: Floats) -> Ints:

@@ -15,12 +15,21 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
+def shaped_like(old, new):
+    """Leave out the fields that later releases have added."""
+    if isinstance(old, dict):
+        return {name: shaped_like(value, new[name]) for name, value in old.items()}
+    if isinstance(old, list) and len(old) == len(new):
+        return list(map(shaped_like, old, new))
+    return new
+
+
 def check_store(lab, release):
     expected = json.loads((release / "expected.json").read_text())
     for path, answer in expected["answers"].items():
-        # Later releases may add fields, and write a formula differently.
-        current = lab.get(path)
-        assert all(current[name] == value for name, value in answer.items() if name != "formula"), path
+        # Later releases may write a formula differently.
+        answer.pop("formula", None)
+        assert shaped_like(answer, lab.get(path)) == answer, path
     predicted = lab.call("POST", f"/runs/{expected['fitted']}/predict", {"columns": expected["columns"]})
     assert predicted["predictions"] == pytest.approx(expected["predictions"], rel=1e-12)
 

@@ -16,7 +16,7 @@ from evoscope.experiments.naming import problem_names
 from evoscope.experiments.problems import PreparedProblem, prepare, rows_of_seeds
 from evoscope.experiments.spec import MAX_RUNS, ExperimentSpec, SuiteSpec, within
 from evoscope.experiments.variants import Variant, variants_of
-from evoscope.queue import control, presence, quotas
+from evoscope.queue import control, plugins, presence, quotas
 from evoscope.runs.profile import profile_of
 from evoscope.storage import blobs
 from evoscope.storage.models import Configuration, Experiment, Json, Run
@@ -136,6 +136,9 @@ def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: 
     # Drawn before the first write, which on SQLite would hold up everyone else meanwhile.
     own_rows = _own_rows(planned.problems, spec.seeds)
     digests = [blobs.store(session, problem.content) for problem in planned.problems]
+    plugins.store_sources(
+        session, (each.description.get("plugin", {}).get("name") for each in planned.problems)
+    )
     experiment = Experiment(
         owner=owner,
         name=spec.name or _default_name(spec, problem_labels, planned.variants),
@@ -194,7 +197,7 @@ def add_seeds(session: Session, settings: Settings, experiment: Experiment, seed
 
 
 def _own_rows(problems: Sequence[PreparedProblem], seeds: Sequence[int]) -> dict[tuple[str, int], bytes]:
-    """The stored form of each resplit problem for each seed, by the problem's name and hash, and the seed."""
+    """The stored form of each resplit problem for each seed, by its name and hash, and the seed."""
     return {
         (_identity(problem.description), seed): content
         for problem in problems

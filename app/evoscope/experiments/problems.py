@@ -84,6 +84,11 @@ def rows_of_seeds(prepared: PreparedProblem, seeds: Sequence[int]) -> list[bytes
         problem = Problem.from_bytes(prepared.content)
         return [resplit(problem, seed).to_bytes() for seed in seeds]
     spec = BuiltinSpec(**settings) if "builtin" in settings else FormulaSpec(**settings)
+    if _drawn(spec, 0).data_hash != prepared.description["data_hash"]:
+        name = prepared.description["name"]
+        raise InputError(
+            f"The problem {name} has changed since the launch, so new seeds would not match.", "seeds"
+        )
     return [_drawn(spec, seed).to_bytes() for seed in seeds]
 
 

@@ -88,7 +88,7 @@ class Publication:
 
     @cached_property
     def rerun(self) -> Rerun:
-        return rerun_of(self.experiment, self.groups)
+        return rerun_of(self.experiment, self.groups, self.order)
 
     @cached_property
     def methods(self) -> str:

@@ -16,6 +16,9 @@ TABLES_AT_ONCE = 12
 ROWS_IN_A_TABLE = 40
 COLUMNS_IN_A_TABLE = 7
 
+# Its heading, its alignment and its cells.
+Column = tuple[str, str, Sequence[str]]
+
 
 def latex_tables(sections: Sequence[Section]) -> str:
     return _joined([table for section in sections for table in _problem_tables(section)])
@@ -30,34 +33,41 @@ def _joined(tables: Sequence[str]) -> str:
     return "\\clearpage\n\n".join("\n".join(tables[start : start + TABLES_AT_ONCE]) for start in starts)
 
 
-def _tables(caption: str, columns: Sequence[tuple[str, str, Sequence[str]]]) -> list[str]:
-    """Each column is its heading, its alignment and its cells."""
-    head, alignment, cells = zip(*columns, strict=True)
-    rows = [" & ".join(row) + r" \\" for row in zip(*cells, strict=True)]
-    # A leading bracket or star would be read as part of the line break before it.
-    rows = ["{}" * row.startswith(("[", "*")) + row for row in rows]
+def _tables(caption: str, *blocks: Sequence[Column]) -> list[str]:
+    """As many floats as the rows need, each with its rows of every block."""
+    rows, step = len(blocks[0][0][2]), ROWS_IN_A_TABLE // len(blocks)
     return [
         "\n".join(
             [
                 r"\begin{table}",
-                r"\centering\small",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{caption if start == 0 else 'Continued.'}}}",
-                rf"\begin{{tabular}}{{{''.join(alignment)}}}",
-                r"\hline",
-                rf"{' & '.join(head)} \\",
-                r"\hline",
-                *rows[start : start + ROWS_IN_A_TABLE],
-                r"\hline",
-                r"\end{tabular}",
+                "\n\\par\\medskip\n".join(_tabular(block, slice(start, start + step)) for block in blocks),
                 "\\end{table}\n",
             ]
         )
-        for start in range(0, len(rows), ROWS_IN_A_TABLE)
+        for start in range(0, rows, step)
     ]
+
+
+def _tabular(columns: Sequence[Column], shown: slice) -> str:
+    head, alignment, cells = zip(*columns, strict=True)
+    rows = [" & ".join(row) + r" \\" for row in [head, *list(zip(*cells, strict=True))[shown]]]
+    # A leading bracket or star would be read as part of the line break before it.
+    first, *others = ("{}" * row.startswith(("[", "*")) + row for row in rows)
+    opening = rf"\begin{{tabular}}{{{''.join(alignment)}}}"
+    return "\n".join([opening, r"\hline", first, r"\hline", *others, r"\hline", r"\end{tabular}"])
 
 
 def _text(words: str) -> str:
     return latex_text(words).replace("\\ ", " ")
+
+
+def _name(words: str, letters: int) -> str:
+    """In several lines if it has more letters than its column has room for."""
+    if len(words) <= letters:
+        return _text(words)
+    return rf"\parbox[t]{{{letters / 2:g}em}}{{\raggedright {_text(words)}\strut}}"
 
 
 def _math(written: str) -> str:
@@ -95,9 +105,9 @@ def _problem_tables(section: Section) -> list[str]:
     caption = _text(f"{title} on {summary.problem} at {section.budget}.")
     caption += rf" Success: runs whose best quality reached {_math(f'{summary.target:.12g}')}"
     caption += " on the target then in force." if target_changes(section.groups) else "."
-    columns = [
+    columns: list[Column] = [
         (r"\#", "r", list(map(str, numbers.values()))),
-        ("Configuration", "l", [_text(label) for label in numbers]),
+        ("Configuration", "l", [_name(label, 22) for label in numbers]),
         ("$n$", "r", [str(each.n) for each in spreads]),
         (
             "Median [quartiles]",
@@ -107,14 +117,16 @@ def _problem_tables(section: Section) -> list[str]:
         (r"Mean $\pm$ SD", "r", list(map(mean_and_deviation, spreads))),
         ("Success", "r", [f"{group.success.reached}/{group.success.of}" for group in groups]),
     ]
+    # A page is too narrow for these beside the others.
+    beneath = columns[:1]
     if any(each.undefined for each in spreads):
-        columns.append(("Undefined", "r", [str(each.undefined) for each in spreads]))
+        beneath.append(("Undefined", "r", [str(each.undefined) for each in spreads]))
         caption += " Undefined runs rank last; a dash is a number that rests on one."
     if summary.test_rows:
-        columns.append(("Test $R^2$", "r", [_number(group.test_r2.median) for group in groups]))
+        beneath.append(("Test $R^2$", "r", [_number(group.test_r2.median) for group in groups]))
         caption += " Test $R^2$ is the median."
     if any(group.recovery.of for group in groups):
-        columns.append(("Law", "r", [f"{group.recovery.reached}/{group.recovery.of}" for group in groups]))
+        beneath.append(("Law", "r", [f"{group.recovery.reached}/{group.recovery.of}" for group in groups]))
         caption += " Law: runs that recovered the true formula."
     if summary.tests.pairs and not summary.tests.too_few_seeds:
         below: dict[str, list[int]] = {label: [] for label in numbers}
@@ -124,7 +136,7 @@ def _problem_tables(section: Section) -> list[str]:
                 below[higher].append(numbers[lower])
         columns.append(("Above", "l", [", ".join(map(str, sorted(own))) or "--" for own in below.values()]))
         caption += r" Above: the rows with lower values (Mann--Whitney with Holm's correction, $p < 0.05$)."
-    return _tables(caption, columns)
+    return _tables(caption, columns, *[beneath] * (len(beneath) > 1))
 
 
 def _standings(ranks: Ranks) -> list[str]:
@@ -138,9 +150,9 @@ def _standings(ranks: Ranks) -> list[str]:
             rf" $p =$ {_math(f'{ranks.friedman.p:.2g}')};"
             rf" Nemenyi's critical difference at the 5\% level is ${ranks.critical_difference:.2f}$."
         )
-    columns = [
+    columns: list[Column] = [
         (r"\#", "r", [str(place) for place in range(1, len(standings) + 1)]),
-        ("Configuration", "l", [_text(each.label) for each in standings]),
+        ("Configuration", "l", [_name(each.label, 32) for each in standings]),
         (
             "Mean rank",
             "r",
@@ -176,7 +188,7 @@ def _medians(ranks: Ranks) -> list[str]:
             for cell, rank in zip(own, best, strict=True)
         ]
 
-    problems = ("Problem", "l", [_text(row.problem) for row in ranks.problems])
+    problems = ("Problem", "l", [_name(row.problem, 32) for row in ranks.problems])
     columns = [(str(place + 1), "r", cells(place)) for place in range(len(ranks.configurations))]
     return [
         table

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evoscope import __version__
-from evoscope.analysis.comparison.groups import Group
+from evoscope.analysis.comparison.groups import Group, problems_of
 from evoscope.analysis.comparison.outcomes import stopped_by_clock
 from evoscope.base.errors import NotFound
 from evoscope.base.wording import counted, in_series
 from evoscope.experiments.files import to_toml
 from evoscope.experiments.spec import problem_settings
+from evoscope.publishing.order import Order
 from evoscope.runs.profile import profile_of
 from evoscope.storage.models import Configuration, Experiment, State
 from evoscope_engine.problems import pmlb
@@ -97,7 +98,7 @@ def plugin_hashes(groups: Sequence[Group]) -> dict[str, str]:
     }
 
 
-def rerun_of(experiment: Experiment, groups: Sequence[Group]) -> Rerun:
+def rerun_of(experiment: Experiment, groups: Sequence[Group], order: Order) -> Rerun:
     if "problems" not in experiment.spec:
         if experiment.study:
             command = f"evoscope reproduce {shlex.quote(experiment.study)} --out study"
@@ -117,7 +118,13 @@ def rerun_of(experiment: Experiment, groups: Sequence[Group]) -> Rerun:
     command += " --view view.toml --bundle again.zip" * bool(groups)
     check = f"evoscope verify experiment-{experiment.id}.zip{with_tables}{' --load-plugins' * bool(plugins)}"
     needs = _needs(problems, tables, groups, bool(plugins))
-    return Rerun(experiment_toml(experiment), command, needs, check, _differences(experiment, groups))
+    return Rerun(
+        experiment_toml(experiment),
+        command,
+        needs,
+        check if groups else None,
+        _differences(experiment, groups, order),
+    )
 
 
 def _needs(
@@ -144,11 +151,17 @@ def _needs(
     return needs + [words for words, applies in possible.items() if applies]
 
 
-def _differences(experiment: Experiment, groups: Sequence[Group]) -> list[str]:
+def _differences(experiment: Experiment, groups: Sequence[Group], order: Order) -> list[str]:
     """Why running the whole experiment anew would not give this bundle's numbers."""
+    if not groups:
+        return []
     ours = [group for group in groups if group.profile.resumable]
     runs = [run for group in ours for run in group.runs]
-    deleted = len(ours) * len(experiment.spec["seeds"]) - len(runs)
+    offered = experiment.configurations if order.problem is None else problems_of(experiment)[order.problem]
+    chosen = {*(order.configurations or (each.id for each in offered))} & {
+        each.id for each in launched(experiment)
+    }
+    deleted = len(chosen) * len(experiment.spec["seeds"]) - len(runs)
     short = sum(run.state != State.FINISHED for run in runs)
     others = in_series(list(dict.fromkeys(group.algorithm for group in groups if group not in ours)))
     possible = {

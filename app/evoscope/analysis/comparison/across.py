@@ -124,7 +124,7 @@ def ranks_over(problems: Sequence[Judged], metric: str, measure: str) -> Ranks:
         if labels and not obstacles[place] and all(cell.n for cell in row.cells)
     ]
     ranked = [lineups[place] for place in places]
-    sign = -1 if metric in measures.LOWER_IS_BETTER else 1
+    sign = -1 if measures.lower_is_better([g for judged in problems for g in judged.groups], metric) else 1
     medians = [rounded([_median(scores_of(own, metric)) for own in lineup]) for lineup in ranked]
     table = (
         friedman.rank_rows(sign * np.reshape(medians, (len(ranked), len(labels))))

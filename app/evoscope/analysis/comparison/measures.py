@@ -35,6 +35,11 @@ def measure_title(groups: Sequence[Group], metric: str) -> str:
     return f"{title} ({units})" if metric.endswith("_quality") and units else title
 
 
+def lower_is_better(groups: Sequence[Group], metric: str) -> bool:
+    """Another engine's own fitness has its direction in its title."""
+    return metric in LOWER_IS_BETTER or "lower is better" in measure_of(groups, metric).title
+
+
 def in_sentence(title: str) -> str:
     return title if title[:2].isupper() else title[0].lower() + title[1:]
 

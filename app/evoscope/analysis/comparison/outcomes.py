@@ -167,6 +167,8 @@ def _outcome(
     no_hits = np.empty(0), np.empty(0)
     if not group.configuration.problem["test_rows"]:
         columns = {name: values for name, values in columns.items() if name != "test_r2"}
+    if not group.profile.resumable:
+        columns = _carried_forward(columns)
     if run.state == State.FINISHED and metric in columns:
         outcome.scores |= _score("final", metric, _value(run, columns, metric, len(columns[metric])))
         outcome.final = defined(outcome.scores.get("final", math.nan))
@@ -192,6 +194,15 @@ def _outcome(
     # Only the target in force at the budget can be hit.
     span = slice(int(changes[-1]) if len(changes) else 0, within)
     return outcome, (spent[span], columns["best_quality"][span])
+
+
+def _carried_forward(columns: series.Columns) -> series.Columns:
+    """Another engine may report outputs in only some generations. The rest are unmeasured, not undefined."""
+    if "best_quality" not in columns:
+        return columns
+    measured = np.isfinite(columns["best_quality"])
+    latest = np.maximum.accumulate(np.where(measured, np.arange(len(measured)), 0))
+    return columns | {name: columns[name][latest] for name in UNDEFINED_IS_WORST & columns.keys()}
 
 
 def _value(run: Run, columns: series.Columns, name: str, generations: int) -> float:

@@ -22,7 +22,13 @@ def _wrapped(label: str, width: int = 30) -> str:
 
 def _rows_axis(labels: list[str]) -> dict[str, Any]:
     ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(_wrapped, labels))}
-    return ticks | {"ticks": "", "showgrid": False, "showline": False, "fixedrange": True}
+    return ticks | {
+        "ticks": "",
+        "showgrid": False,
+        "showline": False,
+        "fixedrange": True,
+        "ticklabelstandoff": 6,
+    }
 
 
 def critical_difference_figure(ranks: Ranks) -> Figure:
@@ -45,7 +51,7 @@ def critical_difference_figure(ranks: Ranks) -> Figure:
             "line": {"color": colour(place), "width": 1.5},
         }
         point = {"type": "scatter", "mode": "markers+text", "name": text(label), "x": [mean], "y": [row]}
-        point |= {"texttemplate": " %{x:.2f}", "textposition": "middle right", "hoverinfo": "x+name"}
+        point |= {"texttemplate": "%{x:.2f}", "textposition": "bottom center", "hoverinfo": "x+name"}
         traces += [
             _DECORATION | leader,
             point | {"marker": {"color": colour(place), "size": 8}, "cliponaxis": False},
@@ -53,12 +59,12 @@ def critical_difference_figure(ranks: Ranks) -> Figure:
     for level, (first, last) in enumerate(bars):
         span = {"x": [means[first] - 0.03, means[last] + 0.03], "y": [top + 0.45 + 0.35 * level] * 2}
         traces.append(_DECORATION | span | {"line": {"color": "#5B6675", "width": 5}})
-    end = count + 0.45
+    end = count + 0.25
     if difference := ranks.critical_difference:
         end = max(end, 1.1 + difference)
         ruler = {
             "x": [1, 1 + difference / 2, 1 + difference],
-            "y": [count + 0.2] * 3,
+            "y": [count + 0.4] * 3,
             "mode": "lines+markers+text",
         }
         ruler |= {"text": ["", f"CD = {difference:.2f}", ""], "textposition": "top center"}
@@ -71,7 +77,7 @@ def critical_difference_figure(ranks: Ranks) -> Figure:
         "",
         xaxis={"side": "top", "range": [0.8, end], "showgrid": False, "fixedrange": True}
         | ({"tickvals": list(range(1, count + 1))} if count <= 12 else {}),
-        yaxis=_rows_axis([label for _, _, label in standings]) | {"range": [count + 0.6, top]},
+        yaxis=_rows_axis([label for _, _, label in standings]) | {"range": [count + 0.8, top]},
         showlegend=False,
         hovermode="closest",
         height=max(300, 150 + 44 * count + 14 * len(bars)),
@@ -122,7 +128,8 @@ def size_figure(ranks: Ranks) -> Figure:
     ]
     on_the_same = ranks.metric == "test_r2" and all(row.published for row in ranks.problems)
     published = [each for each in ranks.references if each.published and on_the_same]
-    for each in published:
+    # Neighbours in size are named on alternate sides.
+    for place, each in enumerate(sorted(published, key=lambda each: each.size or 0)):
         if each.size and each.test_r2 is not None:
             trace = point(
                 "SRBench, at its far larger budget",
@@ -134,16 +141,18 @@ def size_figure(ranks: Ranks) -> Figure:
             trace |= {
                 "mode": "markers+text",
                 "text": [each.label],
-                "textposition": "top center",
+                "textposition": "top center" if place % 2 else "bottom center",
+                "textfont": {"size": 11},
                 "cliponaxis": False,
             }
-            traces.append(trace | {"legendgroup": "SRBench", "showlegend": each is published[0]})
+            traces.append(trace | {"legendgroup": "SRBench", "showlegend": place == 0})
     return figure(
         traces,
         "Nodes of the best tree, median",
         f"{ranks.measure}, median",
         xaxis={"type": "log", "exponentformat": "SI"} if published else {"rangemode": "tozero"},
         showlegend=True,
+        legend={"maxheight": 1000, "tracegroupgap": 0},
         hovermode="closest",
         meta=_NOT_YET,
     )
@@ -207,5 +216,5 @@ FIGURES = {
 
 def shown_figures(ranks: Ranks) -> list[tuple[str, RankChart, Figure]]:
     """Those that a page or a report shows. Its heatmap is a table, so that it can link."""
-    names = ["ranks", "size", *["recovery"] * any(each.judged for each in ranks.configurations)]
+    names = ["ranks", "size", *["recovery"] * any(each.recovered for each in ranks.configurations)]
     return [(name, FIGURES[name], FIGURES[name].draw(ranks)) for name in names]

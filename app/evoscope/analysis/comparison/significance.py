@@ -88,7 +88,9 @@ def tests_between(judged: Judged, metric: str) -> Tests:
             f" at least {needed}, and {max(20, 2 * needed)} are advisable."
         )
     else:
-        tests.sentence = _finding(samples, tests.pairs, terms, measure, metric in measures.LOWER_IS_BETTER)
+        tests.sentence = _finding(
+            samples, tests.pairs, terms, measure, measures.lower_is_better(groups, metric)
+        )
         if min(sizes) < ADVISED_SEEDS:
             tests.cautions.append(f"With as few as {min(sizes)} seeds, only large differences can show.")
     return tests
@@ -98,6 +100,17 @@ def obstacle(judged: Judged, metric: str) -> str | None:
     """Why these runs' values cannot be set side by side."""
     if metric.endswith("_quality") and len(measures.objectives(judged.groups)) > 1:
         return "quality is R² in some of these runs and −MSE in others. Compare test R² instead."
+    if (
+        len(
+            {
+                g.profile.title
+                for g in judged.groups
+                if metric in g.profile.measures and not g.profile.resumable
+            }
+        )
+        > 1
+    ):
+        return "each engine has a fitness of its own. Compare best quality instead."
     if len({o.changes_passed for own in judged.outcomes for o in own if o.counted}) > 1:
         return "at this budget the runs are on different targets. Count the budget in generations."
     return None

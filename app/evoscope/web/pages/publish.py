@@ -28,7 +28,7 @@ def publish_tab(
         experiment,
         publication=publication,
         refusal=refusal,
-        rerun=publication.rerun if publication else rerun_of(experiment, []),
+        rerun=publication.rerun if publication else rerun_of(experiment, [], order),
         order=order,
         view=order.view,
         query=order.parameters(),

@@ -22,7 +22,7 @@ def test_a_run_through_the_queue_equals_the_bare_engine(shared_lab):
         assert series[name] == [None if math.isnan(v := each.measures[name]) else v for each in records], name
     assert shared_lab.get(f"/runs/{run}/snapshots")["items"] == [0, 10, 20, 25]
     population = shared_lab.get(f"/runs/{run}/population")
-    assert set(population) == {"generation", "trees", "quality"}
+    assert set(population) == {"generation", "trees", "quality", "total"}
     assert max(population["quality"]) == pytest.approx(series["best_quality"][-1])
 
 
@@ -101,7 +101,7 @@ def test_target_changes_report_loss_and_recovery(shared_lab):
     [
         ({"algorithms": [{"kind": "sgp", "mutation_rate": 2}]}, "algorithms.0.mutation_rate", "at most"),
         ({"algorithms": [{"kind": "sgp", "elites": 600}]}, "algorithms.0.elites", ""),
-        ({"algorithms": [{"kind": "sgp", "colour": 1}]}, "algorithms.0.colour", "not permitted"),
+        ({"algorithms": [{"kind": "sgp", "colour": 1}]}, "algorithms.0.colour", "no setting of this name"),
         ({"algorithms": [{"kind": "sgp", "population_size": 10**6}]}, "algorithms.0.population_size", "GB"),
         ({"sweep": {"age_gap": [5]}}, "sweep.age_gap", "no setting"),
         ({"sweep": {"mutation_rate": [0.1, 7]}}, "sweep.mutation_rate", "at most"),

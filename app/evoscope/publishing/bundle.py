@@ -178,8 +178,11 @@ class Publication:
         )
 
     def _readme(self) -> str:
-        listed = {**self.files, **dict.fromkeys(self.plugins, "The source of a plug-in that the runs used.")}
-        lines = [self.experiment.name, "", *(f"{name:<23} {words}" for name, words in listed.items()), ""]
+        listed = [
+            *self.files.items(),
+            *((name, "The source of a plug-in that was used.") for name in self.plugins),
+        ]
+        lines = [self.experiment.name, "", *(f"{name:<23} {words}" for name, words in listed), ""]
         rerun = self.rerun
         if rerun.check:
             lines += [

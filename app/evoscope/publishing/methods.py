@@ -53,15 +53,13 @@ def _algorithms(groups: Sequence[Group]) -> Iterator[str]:
     for group in groups:
         by_title[group.profile.title][group.algorithm] = group.profile
     for title, variants in by_title.items():
-        first = next(iter(variants.values()))
-        sentences = (
-            [first.method]
-            if first.resumable
-            else [f"The runs of {title} were made by that engine and reported."]
-        )
-        yield " ".join(
-            filter(None, [*sentences, *_settings(title, variants), *_plugins(list(variants.values()))])
-        )
+        profiles = list(variants.values())
+        sentences = [
+            *dict.fromkeys(each.method for each in profiles),
+            *_settings(title, variants),
+            *_plugins(profiles),
+        ]
+        yield " ".join(filter(None, sentences))
 
 
 def _settings(title: str, variants: dict[str, Profile]) -> Iterator[str]:

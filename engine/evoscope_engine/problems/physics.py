@@ -24,7 +24,7 @@ def _feynman() -> Iterator[tuple[str, Benchmark]]:
         if line.startswith("#"):
             continue
         number, formula, groups = line.split(" | ")
-        ranges = {}
+        ranges: dict[str, tuple[float, float]] = {}
         for group in groups.split(", "):
             names, bounds = group.split(" in ")
             low, high = map(float, bounds.split(".."))
@@ -55,7 +55,7 @@ class System:
         start = np.transpose(self.starts).ravel()
         paths = solve_ivp(rates, (0, TIMES[-1]), start, "DOP853", TIMES, rtol=1e-8, atol=1e-10).y
         # Rounding hides the last digits, in which processors may differ.
-        return np.round(paths.reshape(2, -1).T, 6)
+        return np.asarray(paths.reshape(2, -1).T.round(6))
 
     def points(self, random: np.random.Generator) -> Values:
         return random.permutation(self.states)

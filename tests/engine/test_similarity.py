@@ -91,6 +91,22 @@ def test_each_trees_mean_is_that_of_its_pairs(forest, rows):
         assert each[0] == each[-1]
 
 
+@pytest.mark.parametrize("rows", [21, 270])
+def test_each_trees_mean_holds_when_trees_far_outnumber_rows(rows, monkeypatch):
+    monkeypatch.setattr(correlations, "TABLE_ENTRIES", 300 * rows)
+    problem, weights = small_problem(rows, rows), np.random.default_rng(0).normal(size=(900, 2))
+    forest = [["add", ["mul", A, {"x2": u}], ["exp", {"x3": v}]] for u, v in weights]
+    population, evaluator = (
+        Population.from_json([*forest, *forest[:50], 1, 2], problem),
+        Evaluator(problem.X, problem.y),
+    )
+    scored, pairs = evaluator.score(population.individuals.forest), population.phenotypic_matrix()
+
+    each = similarity.phenotypic_each(scored, scored.graph, evaluator)
+
+    assert each == approx((pairs.sum(axis=1) - 1) / (len(pairs) - 1), abs=1e-6)
+
+
 def test_a_converged_population_keeps_the_promised_precision():
     problem = small_problem(5000, 5000)
     search = Search(problem, StandardGP(population_size=200, generations=15, tournament_size=50), 2)

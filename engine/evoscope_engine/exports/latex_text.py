@@ -85,7 +85,7 @@ def _letters(text: str) -> list[str]:
 def _spelt(letter: str) -> str | None:
     if letter in _LETTERS or letter.isascii():
         return _LETTERS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if marks:
         return _accented(base, marks)
     if (plain := unicodedata.normalize("NFKC", letter)) == letter:

@@ -159,10 +159,11 @@ def pack_columns(table: Singles, rows: Ints, factors: Floats, panels: Singles) -
 def add_products(panels: Singles, depth: int, run: int, first: int, fresh: bool, strip: Floats) -> None:
     """Add the products of vectors `first` on with all up to themselves, a row each, to a strip of the matrix.
 
-    `run` entries at a time are summed in float32. What lands above the diagonal means nothing.
+    `run` entries at a time are summed in float32. What lands above the diagonal means nothing. A narrow strip
+    takes only the first vectors as its columns.
     """
     end, stride = first + strip.shape[0], strip.shape[1]
-    for column in range(0, end, TILE_COLUMNS):
+    for column in range(0, min(end, stride), TILE_COLUMNS):
         for row in range(max(first, column), end, TILE_ROWS):
             for entry in range(0, depth, run):
                 left, right, at = _place(row, entry), _place(column, entry), (row - first) * stride + column

@@ -11,7 +11,7 @@ import numpy as np
 
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels import gram
-from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.kernels.gram import DEPTH, PADDING, Singles
 from evoscope_engine.kernels.graph import Graph
 from evoscope_engine.scoring.evaluation import Evaluator, aligned
@@ -24,6 +24,7 @@ TABLE_ENTRIES = 16_000_000
 WORK_PER_PART, EVALUATION_WORK = 600_000_000, 150
 # The rounding of float32 sums averages out over many pairs. With few outputs, the sums are kept short.
 MANY_OUTPUTS, SHORT_RUN = 64, 8
+BATCH = 8 * PADDING
 
 
 class StandardOutputs:
@@ -58,10 +59,17 @@ class StandardOutputs:
         """For each group's counts, sum r² over all ordered pairs of two of its trees."""
         if self.count > self._evaluator.rows:
             return [self._squared_norm_over_rows(own) - float(own.sum()) for own in counts]
-        return [float((own * sums).sum()) for own, sums in zip(counts, self.sums(counts), strict=True)]
+        return [float((own * sums).sum()) for own, sums in zip(counts, self._sums(counts), strict=True)]
 
-    def sums(self, counts: list[Floats]) -> Floats:
-        """For each group's counts, sum the r² of one tree of each output with the group's other trees."""
+    def each(self, counts: Floats) -> Floats:
+        """Sum the r² of one tree of each output with all other trees."""
+        rows = self._evaluator.rows
+        if self.count > 3 * rows and len(_strips(rows)) == 1:
+            return self._quadratic_forms(counts) - 1
+        return np.asarray(self._sums([counts])[0])
+
+    def _sums(self, counts: list[Floats]) -> Floats:
+        """Return `each` for several groups' counts, from ZZᵀ."""
         weights, sums = np.zeros((2, len(counts), self.count))
         diagonal = np.empty(self.count)
         for first, end in _strips(self.count):
@@ -114,25 +122,49 @@ class StandardOutputs:
     def _squared_norm_over_rows(self, counts: Floats) -> float:
         if not counts.any():
             return 0.0
-        rows, factors = self._evaluator.rows, np.sqrt(counts)
-        panels = aligned(_padded(rows) * DEPTH, dtype=np.float32)
-        panels[-PADDING * DEPTH :] = 0
+        rows = self._evaluator.rows
         ones, sums, diagonal = np.ones(rows), np.zeros(rows), np.empty(rows)
         for first, end in _strips(rows):
-            strip, fresh = _strip(first, end), True
-            for start, table in self._tables():
-                present: Ints = np.flatnonzero(counts[start : start + len(table)])
-                for begin in range(0, present.size, DEPTH):
-                    chosen = present[begin : begin + DEPTH]
-                    gram.pack_columns(table, chosen, factors[start:][chosen], panels)
-                    gram.add_products(panels, chosen.size, self._run, first, fresh, strip)
-                    fresh = False
-                    self._pause()
+            strip = self._products_of_rows(counts, first, end)
             diagonal[first:end] = strip.diagonal(first)[: end - first]
             gram.add_squares(strip, first, end, ones, sums)
         # The trace is the number of trees but for rounding, which this ratio cancels.
         correction = float(counts.sum() / diagonal.sum())
         return float((sums + diagonal * diagonal).sum()) * correction * correction
+
+    def _products_of_rows(self, counts: Floats, first: int, end: int) -> Floats:
+        """Return a strip of ZᵀZ, with each output taken as often as its count."""
+        panels = aligned(_padded(self._evaluator.rows) * DEPTH, dtype=np.float32)
+        panels[-PADDING * DEPTH :] = 0
+        strip, factors, fresh = _strip(first, end), np.sqrt(counts), True
+        for start, table in self._tables():
+            (present,) = counts[start : start + len(table)].nonzero()
+            for begin in range(0, present.size, DEPTH):
+                chosen = present[begin : begin + DEPTH]
+                gram.pack_columns(table, chosen, factors[start:][chosen], panels)
+                gram.add_products(panels, chosen.size, self._run, first, fresh, strip)
+                fresh = False
+                self._pause()
+        return strip
+
+    def _quadratic_forms(self, counts: Floats) -> Floats:
+        """Return z(ZᵀZ)zᵀ for each output z, in time linear in their number."""
+        rows, side = self._evaluator.rows, _padded(self._evaluator.rows)
+        lower = np.tril(self._products_of_rows(counts, 0, rows)[:rows, :rows])
+        # The columns of ZᵀZ and a batch of outputs are packed as one set of vectors.
+        vectors, forms = np.zeros((side + BATCH, side), np.float32), np.empty(self.count)
+        vectors[:rows, :rows] = lower + np.tril(lower, -1).T
+        panels, products = aligned(len(vectors) * DEPTH, dtype=np.float32), aligned(BATCH, side)
+        for start, table in self._tables():
+            for first in range(0, len(table), BATCH):
+                batch = table[first : first + BATCH, :rows]
+                vectors[side : side + len(batch), :rows] = batch
+                for begin in range(0, rows, DEPTH):
+                    gram.pack_rows(np.ascontiguousarray(vectors[:, begin : begin + DEPTH]), panels)
+                    gram.add_products(panels, min(DEPTH, rows - begin), DEPTH, side, begin == 0, products)
+                forms[start + first :][: len(batch)] = (products[: len(batch), :rows] * batch).sum(axis=1)
+                self._pause()
+        return forms
 
     def _tables(self) -> Iterator[tuple[int, Singles]]:
         """Yield Z in runs of whole rows, each with the number of its first."""

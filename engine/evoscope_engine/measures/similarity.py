@@ -78,9 +78,9 @@ def phenotypic_each(
         individuals.traits["spread"] == 0,
     )
     # The last entry serves the trees without an output: invalid ones are like no other.
-    sums = np.append(outputs.sums([outputs.counts(slice(None))])[0], 0.0)[outputs.numbers]
+    sums = np.append(outputs.each(outputs.counts(slice(None))), 0.0)[outputs.numbers]
     sums[constant] = np.count_nonzero(constant) - 1
-    return np.clip(sums / max(sums.size - 1, 1), 0, 1)
+    return np.asarray(np.clip(sums / max(sums.size - 1, 1), 0, 1))
 
 
 def phenotypic_pairs(individuals: Individuals, graph: Graph, evaluator: Evaluator) -> Floats:

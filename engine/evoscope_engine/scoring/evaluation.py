@@ -37,7 +37,9 @@ def subtree_graph(forest: Forest, numbers: bool = True) -> Graph:
 def aligned(*shape: int, dtype: type = np.float64) -> NDArray[Any]:
     """Allocate on a cache line's boundary, so that no vector load straddles two lines."""
     spare = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, spare, -ctypes.addressof(ctypes.c_char.from_buffer(spare)) % CACHE_LINE)
+    return np.ndarray(
+        shape, dtype, spare, -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % CACHE_LINE
+    )
 
 
 class Evaluator:

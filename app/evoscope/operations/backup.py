@@ -27,7 +27,7 @@ from evoscope.base.errors import SetupError
 from evoscope.base.settings import Settings
 from evoscope.operations.rows import batches, last_ids
 from evoscope.operations.scratch import scratch_file
-from evoscope.storage.database import connect, engine_of
+from evoscope.storage.database import one_moment
 from evoscope.storage.migrate import alembic_config, is_current
 
 FORMAT = 1
@@ -57,21 +57,6 @@ def _open_scratch(path: Path) -> Iterator[Connection]:
     with create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool).connect() as connection:
         connection.exec_driver_sql("PRAGMA synchronous=OFF")
         yield connection
-
-
-@contextmanager
-def _one_moment(settings: Settings) -> Iterator[Connection]:
-    """A view of the store that later writes do not change, and that holds none of them up."""
-    engine = engine_of(connect(settings))
-    try:
-        with engine.connect() as connection:
-            if engine.dialect.name == "sqlite":
-                connection.exec_driver_sql("BEGIN DEFERRED")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-            yield connection
-    finally:
-        engine.dispose()
 
 
 def _portable_type(_inspector: object, _table: Table, column: ReflectedColumn) -> None:
@@ -105,7 +90,7 @@ def _copy(source: Connection, copy: Connection) -> Manifest:
 
 def write(settings: Settings, output: IO[bytes]) -> Manifest:
     with scratch_file(settings) as path:
-        with _one_moment(settings) as source, _open_scratch(path) as copy:
+        with one_moment(settings) as source, _open_scratch(path) as copy:
             manifest = _copy(source, copy)
         with path.open("rb") as plain, gzip.GzipFile("", "wb", compresslevel=1, fileobj=output) as packed:
             shutil.copyfileobj(plain, packed)

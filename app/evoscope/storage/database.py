@@ -3,11 +3,13 @@
 import json
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Double, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.ext.compiler import compiles
@@ -104,6 +106,21 @@ def require_unicode(engine: Engine) -> None:
 def engine_of(database: Database) -> Engine:
     engine: Engine = database.kw["bind"]
     return engine
+
+
+@contextmanager
+def one_moment(settings: Settings) -> Iterator[Connection]:
+    """A view of the store that later writes do not change, and that holds none of them up."""
+    engine = engine_of(connect(settings))
+    try:
+        with engine.connect() as connection:
+            if engine.dialect.name == "sqlite":
+                connection.exec_driver_sql("BEGIN DEFERRED")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            yield connection
+    finally:
+        engine.dispose()
 
 
 def _create_private_file(path: Path) -> None:

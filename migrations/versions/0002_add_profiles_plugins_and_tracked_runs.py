@@ -1,5 +1,7 @@
 """Add profiles, plug-ins and tracked runs"""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -10,7 +12,7 @@ down_revision = "0001"
 def upgrade() -> None:
     json = sa.JSON(none_as_null=True)
     # Columns are only added, which SQLite does in place. Rebuilding a table would cascade its deletes.
-    added = {
+    added: dict[str, list[sa.Column[Any]]] = {
         "configurations": [sa.Column("profile", json)],
         "jobs": [
             sa.Column("plugins", sa.String(), nullable=False, server_default="{}"),

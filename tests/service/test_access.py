@@ -36,7 +36,7 @@ RULES = {
     r"GET /(server|metrics|trash)": ACCOUNTS,
     r"\w+ /trash/.*": OWNERS,
     r"GET /(|catalogue|status|experiments|datasets)": VISITORS,
-    r"GET /(compare|comparison/.*)": VISITORS,
+    r"GET /(compare|compare/ranks|comparison/.*)": VISITORS,
     r"GET /studies": ACCOUNTS,
     r"GET /launch": MEMBERS,
     r"POST /studies/\w+": MEMBERS,
@@ -44,7 +44,7 @@ RULES = {
     r"POST /(experiments|estimates|datasets|specs|specs/toml|tracked-runs)": MEMBERS,
     rf"GET {WORK}/links": OWNERS,
     rf"GET {WORK}.*": VISITORS,
-    rf"POST {WORK}/predict(/table)?": VISITORS,
+    rf"POST {WORK}/(predict(/table)?|selection)": VISITORS,
     rf"(POST|PUT|PATCH|DELETE) {WORK}.*": OWNERS,
 }
 
@@ -112,7 +112,7 @@ def ask(client, method, path, work):
     naming_it_elsewhere = {
         r"POST /(experiments|estimates)": {"json": work.spec},
         r"GET /launch": {"params": {"clone": work.ids["experiment_id"]}},
-        r"GET /(compare|comparison/.*)": {"params": {"run": work.ids["run_id"]}},
+        r"GET /(compare|compare/ranks|comparison/.*)": {"params": {"run": work.ids["run_id"]}},
     }
     extra = look_up(naming_it_elsewhere, method, path)
     options = extra or ({} if method == "GET" else {"json": {}})
@@ -122,7 +122,9 @@ def ask(client, method, path, work):
 
 def is_refusal(answer):
     hidden = re.search("not shared with you|trash has no such", answer.text) and answer.status_code >= 400
-    return answer.status_code in (401, 403) or bool(hidden)
+    # The Compare pages go on without what the visitor may not read, and say so.
+    left_out = answer.url.path.startswith("/compare") and "not shared with you" in answer.text
+    return answer.status_code in (401, 403) or bool(hidden) or left_out
 
 
 def test_every_route_has_a_rule(lab):

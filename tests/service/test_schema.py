@@ -60,6 +60,38 @@ def server_errors(lab, operation, mode):
     return found[:1]
 
 
+def unbounded(schema, components, place, seen):
+    """The places under a schema that take a number without both bounds."""
+    if isinstance(schema, list):
+        return [found for each in schema for found in unbounded(each, components, place, seen)]
+    if not isinstance(schema, dict):
+        return []
+    if isinstance(reference := schema.get("$ref"), str):
+        name = reference.rpartition("/")[2]
+        return [] if name in seen or seen.add(name) else unbounded(components[name], components, name, seen)
+    if schema.get("type") in ("integer", "number") and not schema.keys() & {"enum", "const"}:
+        ends = ({"minimum", "exclusiveMinimum"}, {"maximum", "exclusiveMaximum"})
+        return [] if all(schema.keys() & end for end in ends) else [f"{place} ({schema['type']})"]
+    place = f"{place}.{schema['name']}" if "in" in schema else place
+    inner = [(f"{place}.{name}", each) for name, each in schema.get("properties", {}).items()]
+    inner += [(place, each) for name, each in schema.items() if name != "properties"]
+    return [found for where, each in inner for found in unbounded(each, components, where, seen)]
+
+
+def test_every_integer_that_a_request_can_hold_is_bounded(tmp_path):
+    """Python's integers have no limit of their own, whereas a float past 1.8e308 is refused as infinite."""
+    with closing(Lab(tmp_path)) as lab:
+        document = lab.app.openapi()
+    found, seen = [], set()
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            inputs = [operation.get("parameters"), operation.get("requestBody")]
+            found += unbounded(inputs, document["components"]["schemas"], path, seen)
+
+    assert "ExperimentSpec" in seen
+    assert [place for place in found if place.endswith("(integer)")] == [], found
+
+
 def test_no_request_is_a_server_error(tmp_path, cluster):
     # PostgreSQL refuses more kinds of text and number than SQLite does.
     with closing(Lab(tmp_path, cluster.new_database())) as lab:

@@ -10,7 +10,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
@@ -51,28 +51,27 @@ def work_for(person: Hashable) -> None:
     _request.set(_Request(person))
 
 
+def _answer(function: Callable[..., Any], arguments: Any, keywords: Any) -> tuple[Exception | None, Any]:
+    try:
+        return None, function(*arguments, **keywords)
+    except (InputError, Refusal) as error:
+        return error, None
+    except PluginError as error:
+        return InputError(str(error)), None
+    except MemoryError:
+        return Unavailable("This calculation needs more memory than the server has."), None
+    except Exception:
+        return RuntimeError(traceback.format_exc()), None
+
+
 def _serve(connection: Connection) -> None:
     from evoscope_engine import plugins
 
     follow_parent(lambda: os._exit(0))
     plugins.load()
-    while True:
-        try:
-            function, arguments, keywords = connection.recv()
-            answer = None, function(*arguments, **keywords)
-        except EOFError:
-            return
-        except (InputError, Refusal) as error:
-            answer = error, None
-        except PluginError as error:
-            answer = InputError(str(error)), None
-        except MemoryError:
-            answer = Unavailable("This calculation needs more memory than the server has."), None
-        except Exception:
-            answer = RuntimeError(traceback.format_exc()), None
-        connection.send(answer)
-        # An idle process should not hold a large table or answer.
-        function = arguments = keywords = answer = None
+    with suppress(EOFError):
+        while True:
+            connection.send(_answer(*connection.recv()))
 
 
 class _Helper:

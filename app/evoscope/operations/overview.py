@@ -69,14 +69,14 @@ class Overview(BaseModel):
 
 def overview(session: Session, settings: Settings) -> Overview:
     alive = presence.alive(session)
-    workers, owners, versions = _workers(session, alive), _usages(session, settings), _plugins(alive)
+    workers, owners = _workers(session, alive), _usages(session, settings)
     jobs = {state: sum(usage.jobs[state] for usage in owners) for state in State}
     return Overview(
         engine_version=ENGINE_VERSION,
         database="SQLite" if session.get_bind().dialect.name == "sqlite" else "PostgreSQL",
         warnings=_warnings(workers, jobs[State.QUEUED]) + _plugin_warnings(session, alive),
         workers=workers,
-        plugins=versions,
+        plugins=_plugins(alive),
         plugin_failures=_plugin_failures(alive),
         jobs=jobs,
         stored_bytes=sum(usage.stored_bytes for usage in owners),
@@ -109,7 +109,7 @@ def _warnings(workers: list[WorkerView], waiting: int) -> list[str]:
 
 def _plugins(alive: list[Worker]) -> list[PluginView]:
     here = {(each.plugin.name, each.plugin.hash): each.provides for each in loaded()}
-    there = Counter(version for worker in alive for version in worker.plugins.items())
+    there = Counter((name, str(digest)) for worker in alive for name, digest in worker.plugins.items())
     return [
         PluginView.model_validate(
             {

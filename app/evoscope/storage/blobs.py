@@ -1,8 +1,9 @@
 """Immutable content, such as data sets, stored once under its hash."""
 
 import hashlib
+from typing import Any
 
-from sqlalchemy import delete, select, union
+from sqlalchemy import CompoundSelect, delete, select, union
 from sqlalchemy.orm import Session
 
 from evoscope.base.errors import NotFound
@@ -34,7 +35,7 @@ def load(session: Session, digest: str) -> bytes:
 
 
 def delete_unused(session: Session) -> None:
-    used = union(
+    used: CompoundSelect[Any] = union(
         select(Dataset.original_digest),
         select(Dataset.table_digest),
         select(Configuration.problem_digest),

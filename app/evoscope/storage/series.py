@@ -7,6 +7,7 @@ migration, and reading a hundred runs takes hundreds of rows instead of a hundre
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, delete, func, insert, literal, select
@@ -62,7 +63,7 @@ def _blocks_of(session: Session, which: ColumnElement[bool]) -> list[Block]:
 
 
 def _insert(session: Session, run_id: int, parts: Mapping[int, Columns]) -> int:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for part, columns in parts.items():
         starts = np.unique(columns["generation"] // _width(part), return_index=True)[1].tolist()
         for start, stop in zip(starts, [*starts[1:], None], strict=False):

@@ -12,7 +12,7 @@ import numpy as np
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels import gram
 from evoscope_engine.kernels.compiler import Floats
-from evoscope_engine.kernels.gram import DEPTH, PADDING, Singles
+from evoscope_engine.kernels.gram import DEPTH, PADDING, TILE_ROWS, Singles
 from evoscope_engine.kernels.graph import Graph
 from evoscope_engine.scoring.evaluation import Evaluator, aligned
 from evoscope_engine.scoring.threads import in_order
@@ -187,8 +187,8 @@ def working_bytes(trees: int, rows: int) -> int:
     return strips + table + 8 * DEPTH * side
 
 
-def _padded(count: int) -> int:
-    return -(-count // PADDING) * PADDING
+def _padded(count: int, multiple: int = PADDING) -> int:
+    return -(-count // multiple) * multiple
 
 
 def _strips(count: int) -> list[tuple[int, int]]:
@@ -198,4 +198,4 @@ def _strips(count: int) -> list[tuple[int, int]]:
 
 
 def _strip(first: int, end: int) -> Floats:
-    return aligned(_padded(end - first), _padded(end))
+    return aligned(_padded(end - first, TILE_ROWS), _padded(end))

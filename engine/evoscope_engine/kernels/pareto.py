@@ -13,27 +13,6 @@ def _equal(first: Floats, second: Floats, one: int, other: int) -> bool:
 
 
 @kernel
-def settle_ties(first: Floats, second: Floats, order: Ints) -> None:
-    """Within an `order` by `first`, put equals in order of `second` and then of index, by Shell's sort."""
-    begin = 0
-    for end in range(1, order.size + 1):
-        if end < order.size and first[order[end]] == first[order[begin]]:
-            continue
-        gap = end - begin
-        while gap > 1:
-            gap = max(1, gap * 4 // 9)
-            for place in range(begin + gap, end):
-                point, at = order[place], place
-                while at >= begin + gap and (second[order[at - gap]], order[at - gap]) > (
-                    second[point],
-                    point,
-                ):
-                    order[at], at = order[at - gap], at - gap
-                order[at] = point
-        begin = end
-
-
-@kernel
 def sort_into_fronts(
     first: Floats, second: Floats, order: Ints, last: NDArray[np.bool_], duplicates_last: bool
 ) -> tuple[Ints, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.kernels.pareto import settle_ties, sort_into_fronts
+from evoscope_engine.kernels.pareto import sort_into_fronts
 
 
 class Standing(NamedTuple):
@@ -21,9 +21,8 @@ def standings(
 ) -> Standing:
     """Sort into fronts as Deb et al. (2002) do. The points marked `last` form a front behind all others."""
     last = np.zeros(first.size, bool) if last is None else last
-    # NumPy's fastest sort leaves equals in an order that depends on the processor, so the kernel settles it.
-    order = np.argsort(first)
-    settle_ties(first, second, order)
+    # Complex numbers sort by their real part and then the imaginary one, in a single pass.
+    order = np.argsort(np.column_stack([first, second]).view(np.complex128)[:, 0], kind="stable")
     return Standing(*sort_into_fronts(first, second, order, last, duplicates_last))
 
 

@@ -44,11 +44,8 @@ def collapse(period: Period) -> Finding:
         return Finding("collapse", "unknown", "Diversity cannot be judged", why)
     means = {measure: period.ahead(f"{measure}_similarity") for measure in measured}
     last = {measure: float(mean[np.isfinite(mean)][-1]) for measure, mean in means.items()}
-    ending = " and ".join(
-        f"{measure} similarity {beside(mean, _nearest_threshold(measure, mean))}"
-        for measure, mean in last.items()
-    )
-    ending = f"The last {period.circumstances.window} generations with a measurement average {ending}."
+    numbers = [f"{name} {beside(mean, _nearest_threshold(name, mean))}" for name, mean in last.items()]
+    ending = f"In the last generations measured, similarity averages: {', '.join(numbers)}."
     onsets = {m: onset for m in means if (onset := _onset(period, m, means[m])) is not None}
     if lasting := [measure for measure in onsets if last[measure] >= COLLAPSE[measure].release]:
         measure = min(lasting, key=onsets.__getitem__)
@@ -120,7 +117,7 @@ def _collapsed(period: Period, measure: str, onset: int, mean: Floats, ending: s
         title += f", and had recovered by {until:,}"
         return Finding("collapse", "passed", title, text, start, until, series, evidence)
     if last < level:
-        text += f" It would count as recovered below {release}."
+        text += f" A recovery would take {measure} similarity below {release}."
     if period.number and crossing < window and values[0] >= release:
         start = period.generation(0)
         title = f"Diversity was already low when the target changed at generation {start:,}"

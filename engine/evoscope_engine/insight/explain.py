@@ -66,7 +66,7 @@ def _explain(period: Period) -> Explanation:
             progress,
             rules.bloat(period),
             rules.overfitting(period),
-            *filter(None, [rules.ancestor(period)]),
+            *filter(None, [rules.ancestor(period, diversity.status == "absent")]),
         ],
     )
 

@@ -90,7 +90,7 @@ def overfitting(period: Period) -> Finding:
     return Finding("overfitting", "found", title, text, start, period.generation(-1), "test_r2", evidence)
 
 
-def ancestor(period: Period) -> Finding | None:
+def ancestor(period: Period, diverse: bool) -> Finding | None:
     """Of a run that recorded its ancestry, say since when everyone descends from one tree."""
     born, founders = period.values("common_ancestor"), period.values("founders")
     if not np.isfinite(founders[-1]):
@@ -103,6 +103,8 @@ def ancestor(period: Period) -> Finding | None:
     text = f"Along first parents, they all descend from one tree born in generation {born[place]:,.0f}."
     if born[-1] > born[place]:
         text += f" By generation {end:,}, their last common ancestor is of generation {born[-1]:,.0f}."
+    if diverse:
+        text += " Crossover and mutation have kept them varied all the same."
     title = f"From generation {start:,}, everyone has one ancestor"
     evidence = {"at_onset": float(born[place]), "at_end": float(born[-1])}
     return Finding("ancestor", "found", title, text, start, end, "common_ancestor", evidence)

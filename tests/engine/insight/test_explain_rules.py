@@ -151,7 +151,7 @@ def test_a_curve_that_ends_above_the_line_is_never_called_diverse():
 
 def test_rounding_does_not_carry_a_number_across_its_threshold():
     [run] = explained(phenotypic_similarity=0 * G + 0.8996, best_quality=0 * G + 0.99897)
-    assert "phenotypic similarity 0.8996" in finding(run, "collapse").text
+    assert "phenotypic 0.8996" in finding(run, "collapse").text
     assert (run.verdict, "R² 0.99897" in run.summary) == ("stalled", True)
 
 
@@ -179,7 +179,7 @@ def test_fitted_constants_are_judged_by_shape_and_not_at_all_without_it():
     [older] = explained(fitted, **numbers)
 
     assert (found(alike), finding(alike, "collapse").series) == ({"collapse": 30}, "shape_similarity")
-    assert "shape similarity 0.45" in finding(varied, "collapse").text
+    assert "shape 0.45" in finding(varied, "collapse").text
     assert finding(older, "collapse").status == "unknown"
 
 
@@ -208,3 +208,14 @@ def test_on_random_stories_the_sentences_agree_with_the_curves_and_each_other():
         assert (run.verdict in ("stalled", "premature")) == ("stall" in found(run))
         assert (run.verdict == "undecided") == (progress.status == "unknown")
         assert "nan" not in " ".join(each.text for each in run.findings)
+
+
+def test_a_common_ancestor_is_dated_from_when_it_came_to_stay():
+    born = np.select([G < 10, G < 20, G < 31, G < 100], [np.nan, 3, np.nan, 12], 80)
+    [run] = explained(common_ancestor=born, founders=np.where(np.isnan(born), 4.0, 1))
+    [several] = explained(common_ancestor=G * np.nan, founders=0 * G + 4)
+
+    assert found(run) == {"ancestor": 31}
+    assert "one tree born in generation 12" in finding(run, "ancestor").text
+    assert "from 4 random trees" in finding(several, "ancestor").text
+    assert "ancestor" not in [each.kind for each in explained()[0].findings]

@@ -67,7 +67,7 @@ def front_figure(
             "marker": _RING,
         }
         traces.append(ring | _DECORATION)
-    y_axis: dict[str, Any] = {"range": [0, 1.02]}
+    y_axis: dict[str, Any] = {"rangemode": "tozero"}
     if on_error:
         # Wild trees would flatten the front, which is what matters.
         errors = np.concatenate([-each.front.quality for each in (now, *earlier)]).clip(min=1e-30)

@@ -10,8 +10,13 @@ from evoscope_engine import Model, SymbolicRegressor
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.parser import parse_formula
 
+REPEATED_ROWS = "A repeated row counts as new evidence and may be a validation row; a weight does neither."
 
-@parametrize_with_checks([SymbolicRegressor(max_evaluations=600)])
+
+@parametrize_with_checks(
+    [SymbolicRegressor(max_evaluations=150)],
+    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": REPEATED_ROWS},
+)
 def test_follows_the_conventions_of_scikit_learn(estimator, check):
     check(estimator)
 

@@ -35,7 +35,7 @@ def has_right_form(tree: Tree, truth: Tree, ranges: Ranges) -> bool:
         return False
     # Errors are relative, so that the rows beside a pole do not outweigh all others.
     factors = 1 / (np.abs(target) + (np.median(np.abs(target)) or 1.0))
-    named, starts = numbers_named(tree, columns, keep=float.is_integer)
+    named, starts = numbers_named(tree, columns, keep=_is_whole)
 
     def error_and_vanished(constants: dict[str, float]) -> tuple[float, set[str]]:
         variables = columns | {name: np.asarray(value) for name, value in constants.items()}
@@ -56,6 +56,11 @@ def has_right_form(tree: Tree, truth: Tree, ranges: Ranges) -> bool:
         refined_constants(named, starts, inside, target[defined], factors[defined])
     )
     return error < EXACT and vanished <= residue
+
+
+def _is_whole(number: float) -> bool:
+    """A float this large has no fraction, whatever it stands for."""
+    return number.is_integer() and abs(number) < 2**52
 
 
 def _clean_rows(truth: Tree, ranges: Ranges, names: dict[str, None]) -> tuple[dict[str, Values], Values]:

@@ -43,6 +43,7 @@ WRAP = 4  # f(s), or f(s + c)
 HOIST = 5  # one of the children of s
 REPLACE = 6  # d, or a constant
 RELABEL = 7  # another input or function at s
+EDIT_NAMES = ("add_term", "add_inside", "modulate", "multiply", "wrap", "hoist", "replace", "relabel")
 MENU = (ADD_TERM, MULTIPLY, WRAP, *(ADD_INSIDE, MODULATE, REPLACE, RELABEL) * 2, *(HOIST,) * 3)
 
 SLIGHT = 0.05
@@ -62,9 +63,12 @@ class Bench(NamedTuple):
     unary: Ints  # the symbols allowed
     quotient: int  # the symbol for division, or MUL if there is none
     modulator: int  # EXP, or CONSTANT if it is not allowed
+    borrowed: Ints  # one flag: whether the child has material of the mate
 
 
 DRAFT_LENGTHS = 16
+# What is reported of each child.
+LENGTH, FIRST_EDIT, BORROWED = range(3)
 
 
 @inner
@@ -101,7 +105,7 @@ def _magnitude(draft: Forest, root: int, probe: Floats, spans: Floats) -> float:
 @inner
 def _resize(bench: Bench, end: int, magnitude: float, force: bool) -> int:
     """Give the last subtree this magnitude through its leaves, or else, if forced, through a new factor."""
-    draft, _, shape, probe, spans, _, _, _ = bench
+    draft, shape, probe, spans = bench.draft, bench.shape, bench.probe, bench.spans
     factor = magnitude / _magnitude(draft, end - 1, probe, spans)
     mark_scalable(draft, end - 1, shape)
     if shape[SCALABLE, end - 1]:
@@ -113,7 +117,7 @@ def _resize(bench: Bench, end: int, magnitude: float, force: bool) -> int:
 @inner
 def _wrap(bench: Bench, end: int) -> int:
     """Put the last subtree, brought near 1 and perhaps shifted, under a random unary function."""
-    draft, stream, _, _, _, unary, _, _ = bench
+    draft, stream, unary = bench.draft, bench.stream, bench.unary
     if unary.size == 0:
         return end
     symbol = unary[below(stream, unary.size)]
@@ -142,7 +146,7 @@ def _push_material(bench: Bench, forest: Forest, mate: int, end: int) -> int:
     for part in range(1 + (uniform(stream) < PAIR_CHANCE)):
         if uniform(stream) < MATE_CHANCE:
             node = _function_from(forest, mate - below(stream, forest.sizes[mate]), mate)
-            end = _push_copy(forest, node, draft, end)
+            end, bench.borrowed[0] = _push_copy(forest, node, draft, end), 1
         else:
             end = _push(draft, end, FIRST_VARIABLE + below(stream, bench.probe.shape[0]), 1.0)
         if part == 1:
@@ -223,11 +227,11 @@ def edit_trees(
     key: int,
     bench: Bench,
     children: Forest,
-    child_lengths: Ints,
+    made: Ints,
 ) -> None:
     """Make a child for each row of `parents`, pruned to `limit`. A symbol counts as its entry in `lengths`.
 
-    `children` needs room for every child at the limit, and for one more draft.
+    `children` needs room for every child at the limit, and for one more draft. `made` gets a row for each.
     """
     draft, stream = bench.draft, bench.stream
     for child in range(parents.shape[0]):
@@ -238,6 +242,7 @@ def edit_trees(
             bench.probe[column, LOW], bench.probe[column, HIGH] = min(a, b), max(a, b)
         mate, at = forest.starts[parents[child, 1] + 1] - 1, children.starts[child]
         end = _push_copy(forest, forest.starts[parents[child, 0] + 1] - 1, draft, 0)
+        made[child, FIRST_EDIT], bench.borrowed[0] = -1, 0
         edits = 1 + (uniform(stream) < SECOND_EDIT_CHANCE)
         while True:
             root = end - 1
@@ -251,8 +256,11 @@ def edit_trees(
                 if edit == HOIST:
                     site = _function_from(draft, site, root)
                     edit = HOIST if root > 0 else RELABEL
+                if made[child, FIRST_EDIT] < 0:
+                    made[child, FIRST_EDIT] = edit
                 end = _build(bench, edit, site, forest, mate, end)
             else:
                 break
             end = copy_nodes(children, at, graft(draft, root, site, draft, end - 1, children, at), draft, 0)
-        children.starts[child + 1], child_lengths[child] = copy_nodes(draft, 0, end, children, at), length
+        children.starts[child + 1] = copy_nodes(draft, 0, end, children, at)
+        made[child, LENGTH], made[child, BORROWED] = length, bench.borrowed[0]

@@ -41,6 +41,7 @@ class Sample(NamedTuple):
     columns: Floats  # one row per input and a last for the target, padded to whole lanes
     rows: int
     scaled: bool  # whether a model has a free scale and offset
+    weights: Floats  # of the rows, padded and with a mean of 1; if it is empty, all count alike
     box: Floats  # each input's range, in which trees must be defined; if it is empty, anything goes
 
 
@@ -150,7 +151,8 @@ def optimise(
                     rows = min(BLOCK, sample.rows - first)
                     load_block(program, sample.columns, first, rows, slots)
                     run_to_output(tape.code, tape.weights, START, slots, rows)
-                    add_products(slots, tape.operands[COLUMN], target + 1, rows, first == 0, trial)
+                    weights = sample.weights[first:]
+                    add_products(slots, tape.operands[COLUMN], target + 1, rows, weights, first == 0, trial)
                 error = _project(trial, linear, target, vectors[SQUARES])
             damping *= AFTER_SUCCESS if error < least else AFTER_FAILURE
             if error < least:

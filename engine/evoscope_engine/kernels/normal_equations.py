@@ -9,10 +9,12 @@ REDUNDANT = 1e-9
 
 
 @inner
-def add_products(work: Floats, columns: Floats, count: int, rows: int, fresh: bool, products: Floats) -> None:
+def add_products(
+    work: Floats, columns: Floats, count: int, rows: int, weights: Floats, fresh: bool, products: Floats
+) -> None:
     """Add one block's inner products, to zeros if `fresh`. The block's padding is cleared first.
 
-    `columns` holds each column's offset into `work`, and its weight.
+    `columns` holds each column's offset into `work`, and its weight. The rows' `weights` may be empty.
     """
     last = count - 1
     for i in range(count):
@@ -30,6 +32,8 @@ def add_products(work: Floats, columns: Floats, count: int, rows: int, fresh: bo
             first = second = third = broadcast(0.0)
             for row in range(0, rows, WIDTH):
                 value = load(work, own + row)
+                if weights.size:
+                    value = value * load(weights, row)
                 first = multiply_add(value, load(work, a + row), first)
                 second = multiply_add(value, load(work, b + row), second)
                 third = multiply_add(value, load(work, c + row), third)

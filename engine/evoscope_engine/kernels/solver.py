@@ -28,6 +28,8 @@ FIXED = -1
 FIRST_DAMPING, AFTER_SUCCESS, AFTER_FAILURE, HOPELESS_DAMPING = 3e-3, 0.15, 6.0, 1e9
 # A linear column is redundant if less than this share of its square is left by the earlier ones.
 PARALLEL = 1e-26
+# Projecting leaves an error of at least this share of the residuals' squares, however exact it looks.
+ROUNDING = 1e-28
 # Slopes are taken again if solving changed a linear number by more than this share.
 STALE = 0.3
 # After so many trials, a fit is given up if so many times its promised gain would not reach the bar.
@@ -136,8 +138,9 @@ def _project(slopes: Floats, linear: int, work: Work, products: Floats) -> float
             for row in range(0, length, WIDTH):
                 at = j * length + row
                 store(slopes, at, multiply_add(load(slopes, own + row), share, load(slopes, at)))
-    add_products(slopes, work.offsets[linear:], target + 1 - linear, length, True, products[linear:, linear:])
-    error = products[target, target]
+    rest, unweighted = products[linear:, linear:], vectors[STEP, :0]
+    add_products(slopes, work.offsets[linear:], target + 1 - linear, length, unweighted, True, rest)
+    error = products[target, target] + ROUNDING * vectors[SQUARES, target]
     return float(error) if error < math.inf else math.inf
 
 
@@ -209,7 +212,8 @@ def solve(
         error = _project(slopes, linear, work, trial)
         if error < least or (again and error < math.inf):
             damping *= 1.0 if again or attempt == 0 else AFTER_SUCCESS
-            least, again = error, _solve_linear(trial, linear, target, vectors) and not again
+            cancelled = error < 1e-16 * vectors[SQUARES, target]
+            least, again = error, _solve_linear(trial, linear, target, vectors) and (cancelled or not again)
             for i in range(target + 1):
                 vectors[BEST_SQUARES, i], vectors[BEST_UNITS, i] = vectors[SQUARES, i], vectors[UNITS, i]
                 for j in range(i, target + 1):

@@ -1,6 +1,7 @@
 """Fitting the constants and weights of a whole forest, for any algorithm."""
 
 from collections.abc import Callable
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
@@ -15,27 +16,34 @@ from evoscope_engine.kernels.program import BLOCK
 from evoscope_engine.kernels.recipes import steps_per_node
 from evoscope_engine.kernels.terms import SHAPE_ROWS
 from evoscope_engine.scoring.evaluation import Evaluator, aligned
+from evoscope_engine.scoring.threads import spread
 
 # A few dozen numbers are pinned down well by this many rows; more would only cost time.
 SAMPLE_ROWS = 4096
-# Nodes times rows times trials between two chances to interrupt: a few hundredths of a second.
+# Nodes times rows times trials in a part that one thread takes: some thousandths of a second.
 WORK_PER_CALL = 50_000_000
 
 ANYWHERE: Floats = np.empty((0, 2))
 
 
-def make_sample(columns: Floats, y: Floats, scaled: bool = True, box: Floats = ANYWHERE) -> Sample:
+def make_sample(
+    columns: Floats, y: Floats, scaled: bool = True, box: Floats = ANYWHERE, factors: Floats | None = None
+) -> Sample:
     """Lay out inputs, one per row of `columns`, and a target.
 
-    If models are `scaled`, the target is standardised, so that errors are shares of its variance.
+    If models are `scaled`, the target is standardised, so that errors are shares of its variance. Each
+    row's error is multiplied by its entry in `factors`.
     """
+    weights, roots = np.empty(0), 1.0 if factors is None else factors / root_mean_square(factors)
+    if factors is not None:
+        weights = np.append(roots * roots, np.zeros(-y.size % WIDTH))
     if scaled:
-        y = y - y.mean()
-        y = y / (root_mean_square(y) or 1.0)
+        y = y - np.mean(y * roots * roots)
+        y = y / (root_mean_square(y * roots) or 1.0)
     table = aligned(len(columns) + 1, -(-y.size // WIDTH) * WIDTH)
     table[:-1, : y.size], table[-1, : y.size] = columns, y
     table[:, y.size :] = table[:, :1]
-    return Sample(table, y.size, scaled, box)
+    return Sample(table, y.size, scaled, weights, box)
 
 
 def sample_of(evaluator: Evaluator) -> Sample:
@@ -59,20 +67,19 @@ def with_fitted_constants(
     longest = int(lengths.max(initial=1))
     fitted, errors = forest._replace(values=forest.values.copy()), np.empty(lengths.size)
     bars = np.full(lengths.size, np.inf) if bars is None else bars
-    scratch = _scratch(longest, len(sample.columns) - 1)
+    idle: SimpleQueue[tuple[Tape, Workspace]] = SimpleQueue()
     batch = 1 + WORK_PER_CALL // (longest * (sample.rows + longest**2) * (iterations + 1))
-    for first in range(0, lengths.size, batch):
-        if first:
-            pause()
-        part = slice(first, first + batch)
-        optimise(
-            fitted._replace(starts=forest.starts[first:]),
-            sample,
-            iterations,
-            bars[part],
-            errors[part],
-            *scratch,
-        )
+
+    def fit(first: int) -> None:
+        try:
+            scratch = idle.get_nowait()
+        except Empty:
+            scratch = _scratch(longest, len(sample.columns) - 1)
+        trees, part = fitted._replace(starts=forest.starts[first:]), slice(first, first + batch)
+        optimise(trees, sample, iterations, bars[part], errors[part], *scratch)
+        idle.put(scratch)
+
+    spread(fit, range(0, lengths.size, batch), pause)
     return fitted, errors
 
 

@@ -1,56 +1,43 @@
-"""The search for a formula: islands that each keep a front of error against length, with fitted numbers.
+"""The search for a formula: islands of trees and a pool of laws, which feed one front of finished formulas.
 
-The population is in the user's units. The archive "bred" holds the same trees over the search's own features,
-and the archive "front" the best tree ever of each length.
+The population holds the islands' trees and then the front's, all in the user's units. The archive "bred"
+holds the islands' trees over the search's own features; `findings` describes the other archives.
 """
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
+import zlib
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
-from pydantic import create_model, model_validator
+from pydantic import model_validator
 
-from evoscope_engine.algorithms.base import Algorithm
-from evoscope_engine.algorithms.context import Context
+from evoscope_engine.algorithms.base import BaseAlgorithm
+from evoscope_engine.algorithms.context import Context, Converged
 from evoscope_engine.algorithms.fit import fronts
+from evoscope_engine.algorithms.fit.findings import OPERATORS, Finalist, Findings, choice, front_of
+from evoscope_engine.algorithms.fit.islands import SHORTEST_LIMIT, Islands
+from evoscope_engine.algorithms.fit.progress import Progress
 from evoscope_engine.algorithms.fit.rows import SplitEvaluator, split_rows
-from evoscope_engine.algorithms.fit.variation import edited
 from evoscope_engine.algorithms.settings import FunctionName, inherited, setting
-from evoscope_engine.forests import forest_from_json, join_forests, tree_lengths
+from evoscope_engine.errors import InputError
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.kernels.forest import Forest, take_trees
+from evoscope_engine.kernels.edits import EDIT_NAMES
 from evoscope_engine.model import Model
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.scoring.optimiser import SAMPLE_ROWS, with_fitted_constants
+from evoscope_engine.scoring.optimiser import SAMPLE_ROWS
 from evoscope_engine.state import State
 
 GROUP = "Fit"
-SHORTEST_LIMIT = 5
-# The chance that a child's new material may come from any island, and not from its own parent.
-MATE_CHANCE = 0.8
-# An island has stalled while its lowest error has not fallen by this share.
-PROGRESS = 0.01
-
-_SHARED = {"kind", "population_size", "generations", "max_evaluations", "max_seconds", "target_quality"}
-_SHARED |= {"constant_iterations", "functions", "max_length", "similarity_every", "snapshot_every"}
-# The other shared settings mean nothing here. As class constants they are neither offered nor accepted.
-_FIXED = {name: field.default for name, field in Algorithm.model_fields.items() if name not in _SHARED}
-_FIXED["max_depth"] = 1000
-if TYPE_CHECKING:
-    from evoscope_engine.algorithms.base import Algorithm as _OwnBreeding
-else:
-    _OwnBreeding = create_model(
-        "OwnBreeding", __base__=Algorithm, **{name: (ClassVar[Any], value) for name, value in _FIXED.items()}
-    )
 
 
-class FitGP(_OwnBreeding):
+class FitGP(BaseAlgorithm):
     title: ClassVar[str] = "Formula search"
     summary: ClassVar[str] = (
-        "Finds a compact, accurate formula: it optimises constants, trades error against size, "
-        "and chooses on validation rows."
+        "Finds the law behind a table, or else a compact and accurate formula, and writes it simply."
     )
+    archive: ClassVar[bool] = True
+    evaluations_comparable: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = True
 
     kind: Literal["fit"] = "fit"
     population_size: int = inherited(
@@ -63,17 +50,23 @@ class FitGP(_OwnBreeding):
     max_seconds: float | None = inherited("max_seconds", 10.0)
     constant_iterations: int = inherited("constant_iterations", 8)
     functions: tuple[FunctionName, ...] = inherited(
-        "functions", ("add", "sub", "mul", "div", "exp", "log", "sqrt", "square")
+        "functions", ("add", "sub", "mul", "div", "exp", "log", "sqrt", "square", "pow", "sin", "cos", "tanh")
     )
-    max_length: int = inherited(
-        "max_length", 50, description="The most nodes in a formula, not counting its scale and offset."
-    )
+    max_length: int = inherited("max_length", 50, description="The most nodes in a formula.")
 
+    loss: Literal["auto", "squared", "relative", "absolute"] = setting(
+        GROUP,
+        "auto",
+        "Loss",
+        "What is minimised. squared: squared errors. relative: the same for errors as shares of the target. "
+        "absolute: the errors' sizes, which outliers sway less. auto: relative if the target spans decades "
+        "and its errors grow with it, otherwise squared.",
+    )
     validation_share: float = setting(
         GROUP,
         0.2,
         "Validation share",
-        "The share of the training rows that is kept out of fitting, to choose the model.",
+        "The share of the training rows that the search never sees, and that helps to choose the formula.",
         ge=0,
         le=0.5,
     )
@@ -81,13 +74,13 @@ class FitGP(_OwnBreeding):
         GROUP,
         False,
         "Allow poles",
-        "Also accept formulas that may have a pole or be undefined within the inputs' training ranges.",
+        "Also accept formulas with a pole between the training rows, or that leap just beyond them.",
     )
     sample_rows: int = setting(
         GROUP,
         SAMPLE_ROWS,
         "Rows to fit",
-        "Of a longer table, a sample of this many rows is fitted. Models are scored on all rows.",
+        "Of a longer table, a sample of this many rows is searched. The formula is then refitted on all.",
         ge=16,
         le=1_000_000,
     )
@@ -117,147 +110,141 @@ class FitGP(_OwnBreeding):
             self.refuse("max_length", f"This search needs a length limit of at least {SHORTEST_LIMIT}.")
         return self
 
+    def check_problem(self, problem: Problem) -> None:
+        targets = (problem.y, *(change.y for change in problem.changes))
+        if self.loss == "relative" and not all(y[: problem.train_rows].all() for y in targets):
+            raise InputError(
+                f"Errors cannot be relative, as {problem.target!r} is 0 in some rows. Choose another loss.",
+                "loss",
+            )
+
+    def idle_settings(self) -> dict[str, str]:
+        lone = {"patience": "A single island never starts afresh."} if self.islands == 1 else {}
+        return super().idle_settings() | lone
+
     def evaluator(self, problem: Problem) -> SplitEvaluator:
-        return SplitEvaluator(problem, self.validation_share, self.sample_rows, self.allow_hazards)
+        return SplitEvaluator(
+            problem, self.functions, self.loss, self.validation_share, self.sample_rows, self.allow_hazards
+        )
 
     def validation_rows(self, problem: Problem) -> Ints:
-        return split_rows(problem.train_rows, self.validation_share)[1]
+        return split_rows(problem, self.validation_share)[1]
 
+    def operators(self) -> tuple[str, ...]:
+        return (*EDIT_NAMES, *OPERATORS)
+
+    @np.errstate(all="ignore")
     def start(self, context: Context) -> State:
-        return self.advance(self._founded(forest_from_json([], ()), np.empty(0, np.int64), context), context)
+        rows = _rows(context)
+        findings = Findings(rows, context)
+        findings.begin()
+        return self._state(Islands.founded(self.islands, rows, context), findings, Progress(), context)
 
+    @np.errstate(all="ignore")
     def advance(self, state: State, context: Context) -> State:
         if not np.array_equal(state.arrays["conditions"], self._conditions(context)):
-            state = self.retarget(state, 0.0, context)
-        rows, population = _rows(context), state.population
-        bred, island = state.archives["bred"].forest, population.traits["island"]
-        parents = self._parents(population, context.random)
-        children, lengths = edited(
-            bred, parents, context.grammar, rows.sample.columns, rows.units.lengths, context.key()
+            return self.retarget(state, 0.0, context)
+        rows, islands, progress = _rows(context), _islands(state), Progress.of(state)
+        findings = Findings(rows, context, state)
+        if progress.is_over(findings):
+            raise Converged("Found a formula that fits exactly.")
+        edits = progress.law_edits(findings, self.population_size)
+        findings.edit_laws(edits)
+        offered = (
+            findings.finish_a_tree(islands, progress.offered) if progress.finishing_due else progress.offered
         )
-        homes = island[parents[:, 0]]
-        bars = fronts.bars(population, self.islands, self.max_length)[homes, lengths]
-        children, errors = with_fitted_constants(
-            children, rows.sample, self.constant_iterations, context.pause, bars
-        )
-        context.evaluations += len(parents)
-        hopeful = np.flatnonzero(np.maximum(errors, fronts.EXACT) < bars)
-        if hopeful.size:
-            state = self._admit(state, take_trees(children, hopeful), homes[hopeful], context)
-        return self._renew(state)
+        islands = islands.advanced(self.patience, rows, context)
+        progress = progress.after(findings, edits, offered)
+        if progress.pool_has_stalled:
+            findings.begin_again()
+            progress = progress.with_new_pool()
+        return self._state(islands, findings, progress, context)
 
+    @np.errstate(all="ignore")
     def retarget(self, state: State, share: float, context: Context) -> State:
-        """Fit the population afresh. Of each island's trees the longest `share` make way."""
-        population = state.population
-        lengths, island = tree_lengths(population.forest), population.traits["island"]
-        kept = np.flatnonzero((lengths <= np.quantile(lengths, 1 - share)) & (island < self.islands))
-        forest = take_trees(state.archives["bred"].forest, kept)
-        if forest.symbols.max(initial=0) >= _rows(context).units.lengths.size:
-            return self.start(context)
-        forest, errors = with_fitted_constants(
-            forest, _rows(context).sample, self.constant_iterations, context.pause
+        """Fit everything afresh. Of the trees and of the formulas, the longest `share` make way."""
+        rows = _rows(context)
+        findings = Findings(rows, context)
+        findings.begin()
+        if np.array_equal(state.arrays.get("variables", ()), rows.variables.fingerprint):
+            findings.carry_over(state, share)
+        islands = Islands.founded(self.islands, rows, context).with_refitted(
+            _islands(state), share, rows, context
         )
-        context.evaluations += kept.size
-        valid = np.flatnonzero(np.isfinite(errors))
-        return self._founded(take_trees(forest, valid), island[kept[valid]], context)
+        return self._state(islands, findings, Progress(), context)
 
     def measures(self, state: State, context: Context) -> dict[str, float]:
-        chosen = cast(Individuals, context.best)
-        return {"validation_r2": _rows(context).validation_r2(float(chosen.traits["validation_error"][0]))}
+        model = self._model(choice(front_of(state)), context)
+        scores = {"validation_r2": model.validation_r2, "test_r2": model.test_r2, "best_length": model.size}
+        return {name: np.nan if score is None else score for name, score in scores.items()}
 
-    def model(self, state: State, context: Context) -> Model:
-        """Return the member of the front that the validation rows choose."""
-        front, rows = state.archives["front"], _rows(context)
-        return rows.models.of(front)[fronts.choice(front, rows.rows, rows.validation_count)]
+    def model(self, state: State, context: Context) -> Model | None:
+        """Return the member of the front with the shortest description."""
+        if "front" not in state.arrays:
+            return super().model(state, context)
+        return self._model(choice(front_of(state)), context, final=context.ended)
 
     def front(self, state: State, context: Context) -> list[Model]:
-        return fronts.undominated(
-            _rows(context).models.of(state.archives["front"]), self.model(state, context)
-        )
+        if "front" not in state.arrays:
+            # A checkpoint of the first release holds plain trees, until its next generation finishes them.
+            trees = state.archives["front"]
+            models = [self.model_of(trees.take([place]), context) for place in range(len(trees))]
+        else:
+            front = front_of(state)
+            models = [self._model(each, context) for each in front if each is not choice(front)]
+        chosen = cast(Model, self.model(state, context))
+        return fronts.undominated([chosen, *filter(None, models)], chosen)
 
     def most_individuals(self) -> int:
-        return self.population_size + self.islands * self.max_length
+        return self.population_size + (self.islands + 1) * self.max_length
 
     def memory_bytes(self, rows: int, inputs: int) -> int:
         sample = min(rows, self.sample_rows)
         outputs = 48 * self.max_length * sample
-        return super().memory_bytes(sample, 5 * inputs) + outputs + 8 * rows * (3 * inputs + 12)
+        # The last fit holds a few columns for each of the formula's nodes.
+        last_fit = 24 * rows * min(self.max_length, 50)
+        return super().memory_bytes(sample, 12 * inputs) + outputs + last_fit + 8 * rows * (3 * inputs + 12)
 
-    def estimated_seconds(self, rows: int, inputs: int) -> float:
-        evaluations = min(self.population_size * (self.generations + 1), self.max_evaluations or np.inf)
-        per_tree = self.max_length * (4e-7 + 1e-9 * min(rows, self.sample_rows))
-        return min(evaluations * per_tree, self.max_seconds or np.inf) * (1.2 if self.similarity_every else 1)
+    def search_seconds(self, rows: int) -> float:
+        per_tree = self.max_length * (2e-6 + 1e-9 * min(rows, self.sample_rows))
+        return self.most_individuals() * per_tree
+
+    def expected_evaluations(self) -> float:
+        return self.population_size * (self.generations + 1)
+
+    def _model(self, finalist: Finalist, context: Context, final: bool = False) -> Model:
+        rows = _rows(context)
+        return rows.models.of(finalist.fitted.form, self.max_length, rows.finishing.count, final)
 
     def _conditions(self, context: Context) -> Floats:
         """Return what the population was scored under. After a fork that changes it, it is scored again."""
-        settings = [self.validation_share, self.sample_rows, self.allow_hazards, self.islands]
+        words = zlib.crc32(repr((self.loss, sorted(self.functions))).encode())
+        settings = [self.validation_share, self.sample_rows, self.allow_hazards, self.islands, words]
         return np.concatenate([settings, _rows(context).units.shifts])
 
-    def _founded(self, forest: Forest, island: Ints, context: Context) -> State:
-        """Make a state of these trees and, on every island, a constant from which it can start afresh."""
-        constants = forest_from_json([1.0] * self.islands, ())
-        nobody = _scored(take_trees(constants, island[:0]), island[:0], context)
-        arrays = {
+    def _state(self, islands: Islands, findings: Findings, progress: Progress, context: Context) -> State:
+        arrays, archives = findings.stored()
+        arrays |= progress.stored() | {
             "conditions": self._conditions(context),
-            "records": np.ones(self.islands),
-            "stalled": np.zeros(self.islands, np.int64),
+            "variables": findings.rows.variables.fingerprint,
+            "records": islands.records,
+            "stalled": islands.stalled,
         }
-        front = nobody.with_traits(validation_error=np.empty(0))
-        empty = State(
-            nobody, arrays, {"bred": Individuals(nobody.forest, {"island": island[:0]}), "front": front}
+        front, members = archives["front"], islands.members
+        archives["bred"] = Individuals(
+            islands.bred, {name: members.traits[name] for name in ("island", "id")}
         )
-        homes = np.concatenate([np.arange(self.islands), island])
-        return self._admit(empty, join_forests([constants, forest]), homes, context)
-
-    def _parents(self, population: Individuals, random: np.random.Generator) -> Ints:
-        """Give the islands equal shares, and in each favour the long trees, which have most to gain."""
-        island, lengths = population.traits["island"], tree_lengths(population.forest)
-        weights = lengths / np.bincount(island, lengths)[island]
-        parents = random.choice(island.size, (self.population_size, 2), p=weights / weights.sum())
-        alone = random.random(self.population_size) >= MATE_CHANCE
-        parents[alone, 1] = parents[alone, 0]
-        return parents
-
-    def _admit(self, state: State, forest: Forest, island: Ints, context: Context) -> State:
-        rows, front = _rows(context), state.archives["front"]
-        scored = _scored(forest, island, context)
-        leaders = scored.take(fronts.improvements(front, scored))
-        if len(leaders):
-            front = Individuals.join(
-                [front, leaders.with_traits(validation_error=rows.validation_errors(leaders))]
-            )
-            front = front.take(fronts.members(front))
-            context.best = front.take([fronts.choice(front, rows.rows, rows.validation_count)])
-        population = Individuals.join([state.population, scored])
-        bred = Individuals.join([state.archives["bred"], Individuals(forest, {"island": island})])
-        state = State(population, state.arrays, {"bred": bred, "front": front})
-        return _keeping(state, fronts.members(population, population.traits["island"]))
-
-    def _renew(self, state: State) -> State:
-        """Count each island's generations without progress; empty the worst once it is out of patience."""
-        population = state.population
-        lowest = fronts.bars(population, self.islands, self.max_length)[:, -1]
-        improved = lowest < state.arrays["records"] * (1 - PROGRESS)
-        records = np.where(improved, lowest, state.arrays["records"])
-        stalled = np.where(improved, 0, state.arrays["stalled"] + 1)
-        worst = lowest.argmax()
-        if self.islands > 1 and stalled[worst] >= self.patience:
-            records[worst], stalled[worst] = 1.0, 0
-            staying = (population.traits["island"] != worst) | (fronts.lengths_of(population) == 0)
-            state = _keeping(state, np.flatnonzero(staying))
-        return replace(state, arrays=state.arrays | {"records": records, "stalled": stalled})
+        if context.best is None or context.best.ids[0] != findings.chosen.id:
+            context.best = findings.trees([findings.chosen])
+        formulas = front.with_traits(island=np.full(len(front), self.islands))
+        return State(Individuals.join([members, formulas]), arrays, archives)
 
 
 def _rows(context: Context) -> SplitEvaluator:
     return cast(SplitEvaluator, context.evaluator)
 
 
-def _scored(forest: Forest, island: Ints, context: Context) -> Individuals:
-    """Score trees as users will get them. This, not the optimiser's estimate, decides who survives."""
-    rows = _rows(context)
-    return rows.score(rows.units.in_inputs(forest), context.pause).with_traits(island=island)
-
-
-def _keeping(state: State, members: Ints) -> State:
-    archives = state.archives | {"bred": state.archives["bred"].take(members)}
-    return State(state.population.take(members), state.arrays, archives)
+def _islands(state: State) -> Islands:
+    bred = state.archives["bred"]
+    members = state.population.take(np.arange(len(bred)))
+    return Islands(members, bred.forest, state.arrays["records"], state.arrays["stalled"])

@@ -1,4 +1,4 @@
-"""Fronts of error against length, and the choice of one model from a front."""
+"""Fronts of error against length."""
 
 import math
 
@@ -13,9 +13,6 @@ from evoscope_engine.model import Model
 EXACT = 1e-13
 # The shares by which a longer tree, and one of equal length, must lower the error to enter a front.
 WORTH_LENGTH, WORTH_NOTICE = 1e-3, 1e-5
-# To be chosen, a model must pay for each node with this share of its error, divided by the number of rows.
-NODE_PRICE = 2.5
-LEAST_NODE_PRICE = 1e-3
 
 
 def errors_of(scored: Individuals) -> Floats:
@@ -43,27 +40,6 @@ def members(scored: Individuals, island: Ints | None = None) -> Ints:
     shorter = np.minimum.accumulate(lowest, axis=1)[island, lengths]
     fit = np.flatnonzero((errors == lowest[island, lengths + 1]) & (errors < shorter * (1 - WORTH_LENGTH)))
     return fit[np.unique(island[fit] * lowest.shape[1] + lengths[fit], return_index=True)[1]]
-
-
-def improvements(front: Individuals, scored: Individuals) -> Ints:
-    """Return the indices of the scored trees that beat every member of the front that is no longer."""
-    rivals = np.searchsorted(lengths_of(front), lengths_of(scored), side="right")
-    return np.flatnonzero(
-        errors_of(scored) < np.append(np.inf, errors_of(front))[rivals] * (1 - WORTH_NOTICE)
-    )
-
-
-def choice(front: Individuals, fitting_rows: int, validation_rows: int) -> int:
-    """Return the member with the best mean of validation and fitting error, once its nodes are paid for.
-
-    A few validation rows alone would choose almost at random among good models. With half the weight they
-    still decide against overfitting, which can at most halve the mean.
-    """
-    errors = errors_of(front) + front.traits["validation_error"]
-    price = max(NODE_PRICE / (fitting_rows + validation_rows), LEAST_NODE_PRICE)
-    lengths = lengths_of(front)
-    # All but the constant also pay for their scale.
-    return int(np.argmin(np.log(errors) + price * (lengths + 2 * (lengths > 0))))
 
 
 def undominated(models: list[Model], chosen: Model) -> list[Model]:

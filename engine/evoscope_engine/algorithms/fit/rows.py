@@ -1,12 +1,23 @@
-"""The training rows, divided into those that fit trees and those that choose among them."""
+"""The training rows, divided into those that fit formulas and those that help to choose among them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from evoscope_engine.algorithms.fit import losses
+from evoscope_engine.algorithms.fit.hazards import Screen
+from evoscope_engine.algorithms.fit.laws.fitting import Rows
+from evoscope_engine.algorithms.fit.laws.forms import Form
+from evoscope_engine.algorithms.fit.laws.hints import Hints
+from evoscope_engine.algorithms.fit.laws.variables import Variables
 from evoscope_engine.algorithms.fit.models import ModelMaker
 from evoscope_engine.algorithms.fit.units import Units
 from evoscope_engine.assessment.rows import at_most
-from evoscope_engine.individuals import Individuals
-from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.formulas.scores import Loss
+from evoscope_engine.kernels.compiler import Ints
+from evoscope_engine.kernels.marquardt import Sample
 from evoscope_engine.kernels.streams import GOLDEN_GAMMA
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.scoring.evaluation import Evaluator
@@ -16,52 +27,109 @@ from evoscope_engine.scoring.optimiser import ANYWHERE, make_sample
 MIN_FITTING_ROWS = 4
 # Choosing is cheap beside fitting, so it can afford more rows.
 VALIDATION_ROWS_PER_SAMPLE_ROW = 2
+# The most rows on which the search for a law edits forms, and on which forms are finished.
+LAW_ROWS, FINISHING_ROWS = 1024, 8192
 
 
-def split_rows(rows: int, validation_share: float) -> tuple[Ints, Ints]:
-    """Return the fitting and the validation rows. Both are spread evenly, whatever the table's order.
+def scattered(rows: Ints) -> Ints:
+    """Reorder rows so that any first few are spread evenly, whatever the table's order.
 
     Multiples of the golden ratio fall into step with no period in the data, and need no random generator, so
-    every version and every seed makes the same split.
+    every version and every seed gives the same order.
     """
-    order = np.argsort(np.arange(1, rows + 1, dtype=np.uint64) * GOLDEN_GAMMA)
-    kept_back = max(0, min(round(validation_share * rows), rows - MIN_FITTING_ROWS))
-    return np.sort(order[kept_back:]), np.sort(order[:kept_back])
+    return rows[np.argsort(np.arange(1, rows.size + 1, dtype=np.uint64) * GOLDEN_GAMMA, kind="stable")]
+
+
+def split_rows(problem: Problem, validation_share: float) -> tuple[Ints, Ints]:
+    """Return the fitting and the validation rows. Every level of a category has a fitting row."""
+    rows = problem.train_rows
+    order = scattered(np.arange(rows))
+    kept_back = np.zeros(rows, np.bool_)
+    kept_back[order[: max(0, min(round(validation_share * rows), rows - MIN_FITTING_ROWS))]] = True
+    for name in problem.categories:
+        codes = problem.coded_columns()[name][:rows]
+        kept_back &= np.isin(codes, codes[~kept_back])
+    return np.flatnonzero(~kept_back), np.flatnonzero(kept_back)
 
 
 class SplitEvaluator(Evaluator):
-    """Scores trees on a sample of the fitting rows, so that a generation's work has a bound."""
+    """Scores trees on a sample of the fitting rows, so that a generation's work has a bound.
+
+    It also holds the other samples that the search works on. They follow from the problem and the settings.
+    """
 
     def __init__(
-        self, problem: Problem, validation_share: float, sample_rows: int, allow_hazards: bool
+        self,
+        problem: Problem,
+        functions: Sequence[str],
+        loss: Loss | Literal["auto"],
+        validation_share: float,
+        sample_rows: int,
+        allow_hazards: bool,
     ) -> None:
-        fitting, kept_back = split_rows(problem.train_rows, validation_share)
-        fitting = at_most(sample_rows, fitting)
-        validation = at_most(VALIDATION_ROWS_PER_SAMPLE_ROW * sample_rows, kept_back)
-        X, y = problem.X, problem.y
-        super().__init__(X[fitting], y[fitting])
-        self.units = Units(X[: problem.train_rows])
-        box = ANYWHERE if allow_hazards else self.units.box()
-        self.sample = make_sample(self.units.features(X[fitting]), y[fitting], box=box)
-        self.models = ModelMaker(problem, kept_back, self.units.ranges, self)
-        self.validation_count = validation.size
-        self._validation = Evaluator(X[validation], y[validation]) if validation.size else None
-        self._validation_variance = (
-            float(np.var(y[validation] / self.models.spread)) if validation.size else 0.0
+        fitting, self._kept_back = split_rows(problem, validation_share)
+        self._fitting = at_most(sample_rows, fitting)
+        self._validation = at_most(
+            VALIDATION_ROWS_PER_SAMPLE_ROW * min(sample_rows, FINISHING_ROWS), self._kept_back
+        )
+        super().__init__(problem.X[self._fitting], problem.y[self._fitting])
+        self._problem, self._asked_loss, self._allow_hazards = problem, loss, allow_hazards
+        self.units = Units(problem.X[: problem.train_rows])
+        self.variables = Variables(problem, self.units, functions)
+        self.screen = None if allow_hazards else Screen(problem, self.variables)
+        self.validation_count = self._validation.size
+
+    @cached_property
+    def loss(self) -> Loss:
+        if self._asked_loss != "auto":
+            return self._asked_loss
+        return losses.likeliest_loss(self.variables, self._problem, scattered(self._fitting))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows on which the islands fit their trees, always by weighted squares."""
+        problem, factors = self._problem, None
+        if self.loss == "absolute":
+            trial = self._rows(scattered(self._fitting)[: losses.TRIAL_ROWS])
+            factors = losses.outlier_factors(trial, self._rows(self._fitting))
+        elif self.loss == "relative" or problem.weights is not None:
+            factors = self._rows(self._fitting, only=()).solver.factors[: self.rows]
+        box = ANYWHERE if self._allow_hazards else self.units.box()
+        return make_sample(self.units.features(problem.X[self._fitting]), self.y, box=box, factors=factors)
+
+    @cached_property
+    def finishing(self) -> Rows:
+        return self._rows(scattered(self._fitting)[:FINISHING_ROWS])
+
+    @cached_property
+    def hints(self) -> Hints:
+        """Its rows are those of the search for a law."""
+        return Hints(
+            self.finishing if self.rows <= LAW_ROWS else self._rows(scattered(self._fitting)[:LAW_ROWS])
         )
 
-    def validation_errors(self, scored: Individuals) -> Floats:
-        """Return each model's mean squared validation error, as a share of the target's variance."""
-        if self._validation is None or not len(scored):
-            return np.zeros(len(scored))
-        scale, offset = np.array([self.scaling(scored, index) for index in range(len(scored))]).T[:, :, None]
-        with np.errstate(all="ignore"):
-            residuals = self._validation.outputs(scored.forest) * scale + (offset - self._validation.y)
-            errors: Floats = np.square(residuals / self.models.spread).mean(axis=1)
-        return np.where(np.isfinite(errors), errors, np.inf)
+    @cached_property
+    def models(self) -> ModelMaker:
+        return ModelMaker(self._problem, self._kept_back, self.variables, self.loss, self.screen)
 
-    def validation_r2(self, error: float) -> float:
-        """Turn an error from `validation_errors` into R², or NaN where that is undefined."""
-        return (
-            1 - error / self._validation_variance if self._validation_variance and error < np.inf else np.nan
-        )
+    def validation_error(self, form: Form) -> float:
+        """Return a form's error on the validation rows, in the unit of its error on the finishing rows."""
+        if not self.validation_count:
+            return 0.0
+        own, rows = self._validating.solver, self._validating
+        # Weights count relative to their mean, which differs between the two sets of rows.
+        share = 1.0
+        if (weights := self._problem.weights) is not None:
+            share = float(
+                np.mean(weights[self._validation] / weights.max())
+                / np.mean(weights[self._fitting] / weights.max())
+            )
+            share = share if own.absolute else float(np.sqrt(share))
+        return own.error_of(rows.residuals(form) * (share * self.finishing.solver.gain / own.gain))
+
+    @cached_property
+    def _validating(self) -> Rows:
+        return self._rows(self._validation)
+
+    def _rows(self, rows: Ints, only: Sequence[int] | None = None) -> Rows:
+        return Rows(self.variables, self._problem, rows, self.loss, only)

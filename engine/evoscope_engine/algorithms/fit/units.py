@@ -15,6 +15,7 @@ SHIFTED_SYMBOLS = (FIRST_VARIABLE, CONSTANT, SUB, CONSTANT, MUL)
 SHIFTED_SIZES = (1, 1, 3, 1, 5)
 # Trees must be defined this share of a range beyond its ends, where new rows may well fall.
 MARGIN = 0.02
+SMALLEST_SCALE = 1e-290
 
 
 class Units:
@@ -29,7 +30,7 @@ class Units:
         ] or [(0, 0.0)]
         self.sources: Ints = np.array([column for column, _ in features], np.int64)
         self.shifts: Floats = np.array([shift for _, shift in features])
-        self.scales: Floats = np.array([root_mean_square(X[:, c] - shift) or 1.0 for c, shift in features])
+        self.scales: Floats = np.array([_scale(X[:, column] - shift) for column, shift in features])
         # The number of nodes that users see for each symbol.
         self.lengths: Ints = np.concatenate(
             [np.ones(FIRST_VARIABLE, np.int64), np.where(self.shifts, len(SHIFTED_SYMBOLS), 1)]
@@ -40,15 +41,8 @@ class Units:
         return ((X[:, self.sources] - self.shifts) / self.scales).T
 
     def box(self) -> Floats:
-        """Return each feature's range with a margin, which never reaches across zero."""
-        low, high = self.features(self.ranges.T).T
-        margin = MARGIN * (high - low)
-        return np.column_stack(
-            [
-                np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin),
-                np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin),
-            ]
-        )
+        """Return each feature's range with a margin."""
+        return widened(self.features(self.ranges.T), MARGIN)
 
     def in_inputs(self, forest: Forest) -> Forest:
         """Rewrite trees over features as trees over the inputs."""
@@ -69,6 +63,24 @@ class Units:
         return shown
 
 
+@np.errstate(over="ignore")
+def widened(ranges: Floats, share: float | Floats) -> Floats:
+    """Add a share of each range to both its ends, but never reach across zero."""
+    low, high = ranges.T
+    margin = share * high - share * low
+    return np.column_stack(
+        [
+            np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin),
+            np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin),
+        ]
+    )
+
+
+def _scale(values: Floats) -> float:
+    """A number over the scale must still be finite."""
+    return max(root_mean_square(values) or 1.0, SMALLEST_SCALE)
+
+
 def _shifts(low: float, high: float) -> list[float]:
     if low == high:
         return []
@@ -76,8 +88,8 @@ def _shifts(low: float, high: float) -> list[float]:
     if distance < FAR:
         return [0.0]
     # A round number at or just below the range keeps the feature non-negative, and reads well.
-    digits = 1 - int(np.floor(np.log10(high - low)))
+    digits = 1 - int(f"{high - low:e}".partition("e")[2])
     shift = round(low, digits)
     if shift > low:
-        shift = round(shift - 10.0**-digits, digits)
+        shift = round(shift - float(f"1e{-digits}"), digits)
     return [0.0, shift] if distance < TOO_FAR else [shift]

@@ -10,14 +10,13 @@ from evoscope_engine.kernels.terms import SHAPE_ROWS
 
 
 def edited(
-    forest: Forest, parents: Ints, grammar: Grammar, columns: Floats, lengths: Ints, key: int
+    forest: Forest, parents: Ints, grammar: Grammar, limit: int, columns: Floats, lengths: Ints, key: int
 ) -> tuple[Forest, Ints]:
-    """Return a child for each pair of parents, and its length with each symbol counted as in `lengths`.
+    """Return a child for each pair of parents, and a row about each: see `kernels.edits`.
 
-    `columns` has a row for each feature and a last for the target.
+    `columns` has a row for each feature and a last for the target. A symbol is as long as `lengths` says.
     """
-    count, limit = len(parents), grammar.max_length
-    room = DRAFT_LENGTHS * limit
+    count, room = len(parents), DRAFT_LENGTHS * grammar.max_length
     bench = Bench(
         draft=empty_forest(0, room),
         stream=np.empty(1, np.uint64),
@@ -27,10 +26,11 @@ def edited(
         unary=grammar.unary,
         quotient=next((symbol for symbol in (DIV, PROTECTED_DIV) if symbol in grammar.binary), MUL),
         modulator=EXP if EXP in grammar.unary else CONSTANT,
+        borrowed=np.empty(1, np.int64),
     )
-    children, child_lengths = empty_forest(count, count * limit + room), np.empty(count, np.int64)
-    edit_trees(forest, parents, columns, lengths, limit, key, bench, children, child_lengths)
+    children, made = empty_forest(count, count * limit + room), np.empty((count, 3), np.int64)
+    edit_trees(forest, parents, columns, lengths, limit, key, bench, children, made)
     nodes = children.starts[count]
     return Forest(
         children.symbols[:nodes], children.values[:nodes], children.sizes[:nodes], children.starts
-    ), child_lengths
+    ), made

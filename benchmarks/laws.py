@@ -29,13 +29,22 @@ SUITES = {"feynman": suite_problems("feynman"), "strogatz": suite_problems("stro
 QUICK_STEP = 12
 SYMPY_SECONDS = 2
 _SYMPY = {
-    **{"add": sympy.Add, "mul": sympy.Mul, "pow": sympy.Pow, "abs": sympy.Abs},
-    **{"sub": lambda a, b: a - b, "div": lambda a, b: a / b, "square": lambda a: a**2},
+    "add": sympy.Add,
+    "mul": sympy.Mul,
+    "pow": sympy.Pow,
+    "abs": sympy.Abs,
+    "sub": lambda a, b: a - b,
+    "div": lambda a, b: a / b,
+    "square": lambda a: a**2,
 }
 
 
 def law_problem(name, seed, noise):
-    return engineering_problem(name, seed, noise) if name in LAWS else CATALOGUE[name].build(seed=seed, noise=noise)
+    return (
+        engineering_problem(name, seed, noise)
+        if name in LAWS
+        else CATALOGUE[name].build(seed=seed, noise=noise)
+    )
 
 
 def run_evoscope(problem, seconds, seed):
@@ -52,7 +61,9 @@ def run_rils_rols(problem, seconds, seed):
     regressor = RILSROLSRegressor(max_seconds=int(seconds), max_fit_calls=10**9, random_state=seed)
     regressor.fit(problem.X[:rows], problem.y[:rows])
     symbols = {sympy.Symbol(f"x{place}"): sympy.Symbol(name) for place, name in enumerate(problem.inputs)}
-    return parse_formula(str(regressor.model_string().xreplace(symbols)).replace("Abs", "abs"), problem.inputs)
+    return parse_formula(
+        str(regressor.model_string().xreplace(symbols)).replace("Abs", "abs"), problem.inputs
+    )
 
 
 RUNNERS = {"evoscope": run_evoscope, "rils-rols": run_rils_rols}
@@ -85,7 +96,9 @@ def by_srbench_rule(tree, truth):
         found, true = rounded(converted(tree)), rounded(converted(truth))
         if not found.free_symbols or set(tree_inputs(tree)) != set(tree_inputs(truth)):
             return False
-        return any(not rounded(sympy.simplify(each, ratio=1)).free_symbols for each in (found / true, true - found))
+        return any(
+            not rounded(sympy.simplify(each, ratio=1)).free_symbols for each in (found / true, true - found)
+        )
     except TimeoutError:
         return False
     finally:
@@ -135,7 +148,12 @@ def main():
             right, srbench = (sum(run[rule] for run in runs) for rule in ("right", "srbench"))
             seconds = median(run["cpu_seconds"] for run in runs)
             lines.append(f"| {suite} | {noise:.0%} | {len(runs)} | {right} | {srbench} | {seconds:.1f} |")
-    print("| Laws | Noise | Count | Right form | SRBench's rule | Median CPU seconds |", "|---" * 6 + "|", *lines, sep="\n")
+    print(
+        "| Laws | Noise | Count | Right form | SRBench's rule | Median CPU seconds |",
+        "|---" * 6 + "|",
+        *lines,
+        sep="\n",
+    )
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ class Tracking(Connection):
         commutative: Iterable[str] = (),
         evaluate: bool = False,
         maximise: bool = False,
+        fits_constants: bool = False,
         generations: int | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> "Tracker":
@@ -51,6 +52,7 @@ class Tracking(Connection):
             "experiment": experiment["id"] if isinstance(experiment, Mapping) else experiment,
             "commutative": sorted(commutative),
             "evaluate": evaluate,
+            "fits_constants": fits_constants,
             "generations": generations,
             "settings": dict(settings or {}),
         }

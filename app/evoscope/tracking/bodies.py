@@ -52,6 +52,7 @@ class Opening(Body):
         [], max_length=1000, description="Functions whose children have no order."
     )
     evaluate: bool = Field(False, description="The functions are Evoscope's, so it may compute the outputs.")
+    fits_constants: bool = Field(False, description="Evaluations then cost more, so Compare counts CPU time.")
     generations: int | None = Field(
         None, ge=0, le=MAX_ID, description="How many are planned, to show progress."
     )

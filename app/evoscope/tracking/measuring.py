@@ -101,7 +101,8 @@ def _behaviour(report: Report, problem: Problem, evaluate: bool) -> Behaviour | 
 def _merit(behaviour: Behaviour | None, fitness: Floats | None, maximise: bool, trees: int) -> Floats:
     """Quality if there are outputs, or else the engine's own fitness. Higher is better, and -inf invalid."""
     if behaviour is not None:
-        return np.where(np.isnan(behaviour.spread), -np.inf, behaviour.quality)
+        # Rounded, or a mere multiple of the best tree would often count as a gain.
+        return np.where(np.isnan(behaviour.spread), -np.inf, behaviour.quality.round(12))
     if fitness is not None:
         return np.where(np.isfinite(fitness), fitness if maximise else -fitness, -np.inf)
     return np.full(trees, np.nan)

@@ -19,7 +19,8 @@ def tracked_profile(opening: Opening) -> Profile:
         method=f"{opening.name} ran outside Evoscope, and its trees were compared as reported. {order}.",
         limits=Limits(generations=opening.generations),
         resumable=False,
-        evaluations_comparable=False,
+        evaluations_comparable=not opening.fits_constants,
+        fits_constants=opening.fits_constants,
         settings=[
             SettingInEffect(name=name, title=name, group="Reported", value=value, default=None, own=True)
             for name, value in opening.settings.items()

@@ -69,6 +69,7 @@ class Watcher(ABC):
             else parameters.get("feature_names"),
             "train_rows": len(y),
             "commutative": self.commutative,
+            "fits_constants": bool(parameters.get("optimizer_iterations")),
             "generations": parameters["generations"],
             "settings": {
                 name: plain for name, value in parameters.items() if (plain := _plain(value)) is not None

@@ -42,7 +42,7 @@ def behaviour_of(outputs: Array, y: Array, train_rows: int, directions: bool = T
     for first in range(0, trees, _BLOCK):
         block = slice(first, first + _BLOCK)
         unit, spread[block] = _standardised(outputs[block, :train_rows])
-        standard[block], quality[block] = unit, np.minimum((unit @ target) ** 2, 1)
+        standard[block], quality[block] = unit, np.minimum(np.vecdot(unit, target) ** 2, 1)
     # The sum of all squared correlations is ‖ZZᵀ‖² = ‖ZᵀZ‖², so the smaller product serves.
     gram = (standard @ standard.T if trees <= train_rows else standard.T @ standard).astype(np.float64)
     varying, constant = np.count_nonzero(spread > 0), int(np.count_nonzero(spread == 0))

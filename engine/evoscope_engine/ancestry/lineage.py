@@ -8,7 +8,7 @@ import numpy as np
 
 from evoscope_engine.forests import join_forests
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.kernels.descent import ID, ON_LINE, SHOWN, mark_ancestors
+from evoscope_engine.kernels.descent import ID, ON_LINE, SHOWN, mark_ancestors, take_sources
 from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.kernels.sources import Sources
 from evoscope_engine.packing import pack_forest, unpack_forest
@@ -68,7 +68,7 @@ def pruned(parts: Sequence[Lineage], living: Ints, everyone: bool) -> Lineage:
     tree_of = np.full(kept.size, NO_TREE)
     tree_of[kept.searchsorted(shown)] = np.arange(shown.size)
     own = lengths[kept]
-    nodes = np.repeat(starts[kept] - own.cumsum() + own, own) + np.arange(own.sum())
+    sources = take_sources(sources, starts, kept, int(own.sum()))
     return Lineage(
-        facts[kept], quality[kept], own, sources[nodes], join_forests(forests) if forests else None, tree_of
+        facts[kept], quality[kept], own, sources, join_forests(forests) if forests else None, tree_of
     )

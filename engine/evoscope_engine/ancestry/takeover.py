@@ -8,6 +8,7 @@ from evoscope_engine.kernels.compiler import Ints
 # Founders mostly die out early, so these generations are all kept. Of later ones, up to as many again are.
 DENSE_GENERATIONS = 200
 MAX_FAMILIES = 15
+_WHOLE: Ints = np.ones(1, np.int64)
 
 
 class Family(TypedDict):
@@ -28,13 +29,14 @@ class Takeover:
         self._stride = 1
         self._latest: tuple[int, Ints] | None = None
 
-    def add(self, generation: int, founders: Ints) -> None:
+    def add(self, generation: int, founders: Ints, distinct: int) -> None:
+        """Take each member's founder, and the number of different ones."""
         self._latest = generation, founders
         if len(self._counts) >= 2 * DENSE_GENERATIONS:
             self._stride *= 2
             self._counts = {when: counts for when, counts in self._counts.items() if self._wanted(when)}
         if self._wanted(generation):
-            self._counts[generation] = _counted(founders)
+            self._counts[generation] = _counted(founders) if distinct > 1 else (founders[:1].copy(), _WHOLE)
 
     def shares(self, winners: int) -> Shares:
         """`winners` is the founder whose family is shown however small it is."""
@@ -55,6 +57,4 @@ class Takeover:
 
 
 def _counted(founders: Ints) -> tuple[Ints, Ints]:
-    if founders.min() == founders.max():
-        return founders[:1].copy(), np.array([founders.size])
     return np.unique(founders, return_counts=True)

@@ -11,9 +11,8 @@ from evoscope_engine.errors import InputError
 from evoscope_engine.forests import tree_lengths
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
-from evoscope_engine.kernels.descent import FACTS, FATHER, GAINED, GENERATION, ID, MOTHER, OPERATOR
+from evoscope_engine.kernels.descent import list_facts
 from evoscope_engine.kernels.forest import Forest
-from evoscope_engine.kernels.pedigree import BETTER, OUTCOMES
 from evoscope_engine.kernels.sources import NEW, Sources, sources_by_alignment, sources_from_cuts
 from evoscope_engine.kernels.variation import NO_PARENT
 from evoscope_engine.operators.brood import RANDOM, Brood, Operators
@@ -46,7 +45,7 @@ class Tracer:
 
     def add(self, generation: int, litters: Sequence[Litter], census: Census) -> None:
         self.generation, self._living = generation, census.living
-        self.takeover.add(generation, census.founders)
+        self.takeover.add(generation, census.founders, int(census.series["founders"]))
         for litter in litters:
             # Without a spread they were never scored, and cannot join a population.
             if litter.scored is not None and litter.ids.size and "spread" in litter.scored.traits:
@@ -57,12 +56,12 @@ class Tracer:
 
     def settle(self) -> None:
         """Prune. Older tables are pruned again only as they merge, so a long run costs n log n."""
-        parts = [pruned(self._recent, self._living, self.everyone)] if self._recent else []
-        size = sum(map(len, parts))
-        while self._settled and len(self._settled[-1]) <= 2 * size:
+        # A table this small is mostly what was kept for those who lived then.
+        parts, size = self._recent, 8 * self._living.size
+        while self._settled and len(self._settled[-1]) <= size:
             parts.insert(0, self._settled.pop())
             size += len(parts[0])
-        self._settled += parts if len(parts) < 2 else [pruned(parts, self._living, self.everyone)]
+        self._settled += [pruned(parts, self._living, self.everyone)] if parts else []
         self._recent, self._recent_size = [], 0
 
     def lineage_of(self, winner: int) -> Lineage:
@@ -74,13 +73,8 @@ class Tracer:
     def _table(self, litter: Litter, scored: Individuals) -> Lineage:
         count, brood = litter.ids.size, litter.brood
         span = slice(litter.first, litter.first + count)
-        facts = np.zeros((count, FACTS), np.int64)
-        facts[:, ID], facts[:, MOTHER : FATHER + 1] = litter.ids, litter.parents
-        facts[:, GENERATION] = self.generation
-        if brood is not None:
-            facts[:, OPERATOR] = self._coded(brood.names)[brood.operators[span]]
-        if litter.verdicts.size:
-            facts[:, GAINED] = litter.verdicts % OUTCOMES == BETTER
+        codes = self._coded(litter.names or ((RANDOM,),))
+        facts = list_facts(litter.ids, litter.parents, self.generation, litter.verdicts, codes)
         places, forest = np.arange(span.start, span.stop), scored.forest
         if not self.nodes:
             nothing = np.zeros(count, np.int64)

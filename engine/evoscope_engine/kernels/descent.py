@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope_engine.kernels.compiler import Ints, inner, kernel
+from evoscope_engine.kernels.pedigree import BETTER, EQUAL, OUTCOMES
 from evoscope_engine.kernels.sources import NEW, Sources
 
 # Columns. GAINED is 1 for a child that beat both its parents.
@@ -13,6 +14,28 @@ FACTS = 6
 # Why a birth matters: it is on a line of first parents, it gave a node that lives on, it is an ancestor of
 # any kind, or it is one of the three trees of a gain that lives on.
 ON_LINE, GAVE, ANCESTOR, SHOWN = 1, 2, 4, 8
+
+
+@kernel
+def list_facts(ids: Ints, parents: Ints, generation: int, verdicts: Ints, codes: Ints) -> Ints:
+    """`codes` renumber the verdicts' operators. Births without verdicts all have the first code."""
+    facts = np.empty((ids.size, FACTS), np.int64)
+    for row in range(ids.size):
+        verdict = verdicts[row] if verdicts.size else EQUAL
+        facts[row, ID], facts[row, MOTHER], facts[row, FATHER] = ids[row], parents[row, 0], parents[row, 1]
+        facts[row, GENERATION], facts[row, OPERATOR] = generation, codes[verdict // OUTCOMES]
+        facts[row, GAINED] = verdict % OUTCOMES == BETTER
+    return facts
+
+
+@kernel
+def take_sources(sources: Sources, starts: Ints, rows: Ints, nodes: int) -> Sources:
+    taken, at = np.empty(nodes, np.int16), np.uint64(0)
+    for place in range(rows.size):
+        for node in range(starts[rows[place]], starts[rows[place] + 1]):
+            taken[at] = sources[np.uint64(node)]
+            at += np.uint64(1)
+    return taken
 
 
 @inner

@@ -224,6 +224,19 @@ def test_a_fork_shares_its_parents_ancestry_up_to_the_fork():
     assert {step["operators"][-1] for step in steps[len(early) :]} == {"subtree"}
 
 
+def test_phylotrack_loads_the_family_tree_and_finds_the_same_common_ancestor(tmp_path):
+    systematics = pytest.importorskip("phylotrackpy.systematics")
+    search = Search(PROBLEM, SMALL.changed(generations=60, elites=0), 1)
+    *_, last = search
+    (path := tmp_path / "tree.csv").write_text(table := search.ancestry("alife-tree"))
+
+    (loaded := systematics.Systematics()).load_from_file(str(path), "id", True, True)
+
+    assert (loaded.get_num_roots(), loaded.get_num_active()) == (last.founders, 40)
+    assert loaded.get_num_taxa() == len(rows_of(table))
+    assert 0 < loaded.get_mrca().get_origination_time() == last.common_ancestor
+
+
 def test_a_run_that_does_not_repeat_says_so():
     search = Search(PROBLEM, SMALL, 1)
     list(search)
@@ -267,7 +280,8 @@ def test_reported_parents_give_the_same_genealogy():
     names = ("founders", "distinct_parents", "top_parent_share", "mix_better", "poke_equal", "poke_invalid")
     assert [descents[1].series[name] for name in names] == [3, 2, 1, 1, 0.5, 0.5]
     assert (descents[2].series["founders"], descents[2].series["common_ancestor"]) == (1, 1)
-    found, winner = reported.traced(enumerate(each.births for each in descents), everyone=True)
-    assert found.lineage_of(winner).quality.tolist() == [0.2, 0.3, 0.5, 0.3, 0.9]
+    found = tracer.Tracer(everyone=True, nodes=False)
+    winner = reported.trace(enumerate(each.births for each in descents), found)
+    assert found.lineage_of([winner]).quality.tolist() == [0.2, 0.3, 0.5, 0.3, 0.9]
     with pytest.raises(InputError, match="parent 7"):
         reported.descend(descents[-1].state, 3, np.zeros(1), [[7]], None)

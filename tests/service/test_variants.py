@@ -102,8 +102,9 @@ def test_a_components_settings_are_swept_by_dotted_names():
 
 
 @pytest.mark.parametrize("limit", [{"generations": 50}, {"max_evaluations": 20_000}])
-def test_a_change_of_target_that_no_run_reaches_is_refused(limit):
-    assert refused(StandardGP(**limit), problem=LATER) == "problems.0.schedule.0.generation"
+@pytest.mark.parametrize("kind", [kind for kind in ALGORITHMS if kind != "fit"])
+def test_a_change_of_target_that_no_run_reaches_is_refused(kind, limit):
+    assert refused(ALGORITHMS[kind](**limit), problem=LATER) == "problems.0.schedule.0.generation"
     assert variants(StandardGP(), problem=LATER, generations=[50, 150])
 
 

@@ -176,7 +176,7 @@ def _require_changes_reached(spec: ExperimentSpec, variants: Sequence[Variant]) 
         for place, change in enumerate(problem.schedule):
             if change.generation > last:
                 raise InputError(
-                    f"{variants[0].algorithm.title} stops at generation {last:,}, before this change at"
+                    f"{variants[0].algorithm.title} stops by generation {last:,}, before this change at"
                     f" generation {change.generation:,}. Let it run longer, or change the target earlier.",
                     f"problems.{position}.schedule.{place}.generation",
                 )

@@ -1,11 +1,12 @@
 """Algorithms that make children by selection, crossover and mutation."""
 
+import math
 from collections.abc import Iterator
 from typing import Self
 
 from pydantic import model_validator
 
-from evoscope_engine.algorithms.base import BaseAlgorithm
+from evoscope_engine.algorithms.base import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.breeding_settings import BreedingSettings
 from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.settings import setting
@@ -22,6 +23,13 @@ class BreedingAlgorithm(BreedingSettings, BaseAlgorithm):
 
     def operators(self) -> tuple[str, ...]:
         return (*[CROSSOVER] * self.crosses, *map(name_of, self.mutations if self.mutates else ()))
+
+    def last_generation(self) -> int:
+        """A built-in algorithm scores at least a brood in each generation. Of another, nothing is known."""
+        left = (self.max_evaluations or math.inf) - self.population_size
+        if ALGORITHMS.origin(self.kind) is not None:
+            return self.generations
+        return math.ceil(min(self.generations, max(0, left) / max(1, self.brood_size)))
 
     def memory_bytes(self, rows: int, inputs: int) -> int:
         own = sum(each.memory_bytes(self.most_individuals(), rows) for each in self._components())

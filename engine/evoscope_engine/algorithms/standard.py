@@ -1,6 +1,5 @@
 """Generational GP with elitism, or with another rule for who survives."""
 
-import math
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -53,10 +52,6 @@ class StandardGP(Algorithm):
     def idle_settings(self) -> dict[str, str]:
         own = {} if self.survival == GENERATIONAL else {"elites": f"survival is {name_of(self.survival)}"}
         return super().idle_settings() | own
-
-    def last_generation(self) -> int:
-        left = (self.max_evaluations or math.inf) - self.population_size
-        return math.ceil(min(self.generations, max(0, left) / self.brood_size))
 
 
 # The configuration of Tuite, O'Neill and Brabazon (2013): 15 elites, 80 crossover children and 5 mutants.

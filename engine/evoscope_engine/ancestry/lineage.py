@@ -8,7 +8,7 @@ import numpy as np
 
 from evoscope_engine.forests import join_forests
 from evoscope_engine.kernels.compiler import Floats, Ints
-from evoscope_engine.kernels.descent import ID, ON_LINE, SHOWN, mark_ancestors, take_sources
+from evoscope_engine.kernels.descent import ANCESTOR, ID, ON_LINE, SHOWN, mark_ancestors, take_sources
 from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.kernels.sources import Sources
 from evoscope_engine.packing import pack_forest, unpack_forest
@@ -46,7 +46,7 @@ class Lineage:
         vars(self).update(state, trees=state["trees"] and unpack_forest(*state["trees"]))
 
 
-def pruned(parts: Sequence[Lineage], living: Ints, everyone: bool) -> Lineage:
+def pruned(parts: Sequence[Lineage], living: Ints, everyone: bool, bare: bool = False) -> Lineage:
     """Join consecutive tables, keeping the lines of first parents and whoever gave a node that lives on.
 
     Trees are kept for those lines, and for gains with their parents. `everyone` keeps all ancestors.
@@ -57,6 +57,8 @@ def pruned(parts: Sequence[Lineage], living: Ints, everyone: bool) -> Lineage:
     )
     starts = np.concatenate([[0], lengths.cumsum()])
     reasons = mark_ancestors(facts, starts, sources, living, everyone)
+    if bare:
+        reasons &= ON_LINE | ANCESTOR
     kept = np.flatnonzero(reasons)
     shown = np.flatnonzero((reasons & (ON_LINE | SHOWN) > 0) & (places != NO_TREE))
     forests, first = [], 0

@@ -66,9 +66,9 @@ def descend(
     return Descent(_packed(**births), following, {} if parents is None else census.series)
 
 
-def traced(generations: Iterable[tuple[int, bytes]], everyone: bool) -> tuple[Tracer, int]:
-    """Return a tracer that has seen these stored births, and the id of the best tree among them."""
-    tracer, nursery, pedigree = Tracer(everyone, nodes=False), Nursery(tracing=True), NO_PEDIGREE
+def trace(generations: Iterable[tuple[int, bytes]], tracer: Tracer) -> int:
+    """Show stored births to a tracer without `nodes`, and return the id of the best tree among them."""
+    nursery, pedigree = Nursery(tracing=True), NO_PEDIGREE
     population = best = _bare(np.empty(0), np.empty(0, np.int64))
     for generation, stored in generations:
         nursery.litters = []
@@ -78,7 +78,7 @@ def traced(generations: Iterable[tuple[int, bytes]], everyone: bool) -> tuple[Tr
             best = _bare(population.quality[leader], population.ids[leader])
         pedigree = census.pedigree
         tracer.add(generation, nursery.litters, census._replace(living=np.append(census.living, best.ids)))
-    return tracer, int(best.ids[0])
+    return int(best.ids[0])
 
 
 def _born(

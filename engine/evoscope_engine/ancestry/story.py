@@ -1,7 +1,5 @@
 """What a lineage says about its winner, as plain JSON. Nodes are numbered in prefix order."""
 
-import csv
-import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,7 +29,9 @@ from evoscope_engine.kernels.forest import take_trees
 from evoscope_engine.kernels.sources import NEW
 from evoscope_engine.operators.brood import RESCORED
 
-MAX_KEY_STEPS = 10
+# The key steps are the fewest that make this share of the rise in quality, within these numbers.
+KEY_SHARE = 0.9
+MIN_KEY_STEPS, MAX_KEY_STEPS = 5, 10
 MAX_MOVES = 100
 
 
@@ -120,25 +120,9 @@ def ancestry_of(tracer: Tracer, winner: int, inputs: Sequence[str], errors: bool
     )
 
 
-def alife_table(tracer: Tracer, winner: int) -> str:
-    """Return all the winner's ancestors as CSV, in the ALife community's standard for phylogenies."""
-    lineage, names = tracer.lineage_of(winner), [" ".join(each) for each in tracer.operators]
-    # Another engine's names are users' text, which a spreadsheet must not run.
-    names = ["'" + name if name.startswith(("=", "+", "-", "@")) else name for name in names]
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n")
-    table.writerow(["id", "ancestor_list", "origin_time", "quality", "operators"])
-    for facts, quality in zip(lineage.facts.tolist(), lineage.quality.tolist(), strict=True):
-        parents = ",".join(map(str, dict.fromkeys(_parents(facts)))) or "none"
-        table.writerow(
-            [facts[ID], f"[{parents}]", facts[GENERATION], _finite(quality), names[facts[OPERATOR]]]
-        )
-    return text.getvalue()
-
-
 class _Reader:
     def __init__(self, tracer: Tracer, winner: int, inputs: Sequence[str]) -> None:
-        self.lineage: Lineage = tracer.lineage_of(winner)
+        self.lineage: Lineage = tracer.lineage_of([winner])
         self.starts, self.inputs, self.names = self.lineage.starts, inputs, list(tracer.operators)
         self.reasons = mark_ancestors(
             self.lineage.facts, self.starts, self.lineage.sources, np.array([winner]), False
@@ -211,6 +195,8 @@ class _Reader:
                 best = own
         total = sum(rises.values())
         chosen = sorted(rises, key=rises.__getitem__, reverse=True)[:MAX_KEY_STEPS]
+        while len(chosen) > MIN_KEY_STEPS and sum(rises[row] for row in chosen[:-1]) >= KEY_SHARE * total:
+            chosen.pop()
         return [(row, rises[row] / total) for row in sorted(chosen)]
 
     def key_step(self, row: int, rise: float, paths: list[Ints]) -> KeyStep:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from evoscope_engine.ancestry.lineage import NO_TREE, Lineage, pruned
 from evoscope_engine.ancestry.nursery import Census, Litter
@@ -32,6 +33,7 @@ class Tracer:
         # Those whose nodes were matched with their parents' by shape, for want of cuts.
         self.inferred = False
         self.takeover = Takeover()
+        self.population: Ints = np.empty(0, np.int64)
         self._codes: dict[tuple[Operators, ...], Ints] = {}
         self._settled: list[Lineage] = []
         self._recent: list[Lineage] = []
@@ -45,6 +47,7 @@ class Tracer:
 
     def add(self, generation: int, litters: Sequence[Litter], census: Census) -> None:
         self.generation, self._living = generation, census.living
+        self.population = census.living[: census.founders.size]
         self.takeover.add(generation, census.founders, int(census.series["founders"]))
         for litter in litters:
             # Without a spread they were never scored, and cannot join a population.
@@ -64,8 +67,9 @@ class Tracer:
         self._settled += [pruned(parts, self._living, self.everyone)] if parts else []
         self._recent, self._recent_size = [], 0
 
-    def lineage_of(self, winner: int) -> Lineage:
-        lineage = pruned([*self._settled, *self._recent], np.array([winner]), self.everyone)
+    def lineage_of(self, ids: ArrayLike, bare: bool = False) -> Lineage:
+        """Return the births that matter to these. A `bare` lineage leaves out gains' other parents."""
+        lineage = pruned([*self._settled, *self._recent], np.asarray(ids), self.everyone, bare)
         if not len(lineage):
             raise InputError("The algorithm did not report the birth of its best tree.")
         return lineage

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Literal, overload
+from typing import Literal, get_args, overload
 
 import numpy as np
 
 from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.context import Converged, never
-from evoscope_engine.ancestry.story import Ancestry, alife_table, ancestry_of
+from evoscope_engine.ancestry.story import Ancestry, ancestry_of
+from evoscope_engine.ancestry.alife import Table, alife_table, tracer_for
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.components import blame
 from evoscope_engine.errors import InputError, Interrupted
@@ -197,16 +198,16 @@ class Search:
     @overload
     def ancestry(self, format: Literal["json"] = "json") -> Ancestry: ...
     @overload
-    def ancestry(self, format: Literal["alife"]) -> str: ...
-    def ancestry(self, format: str = "json") -> Ancestry | str:
-        """Return where the model's tree came from or, for "alife", all its ancestors as CSV."""
-        if format not in ("json", "alife"):
-            raise InputError('The format is "json" or "alife".', "format")
+    def ancestry(self, format: Table) -> str: ...
+    def ancestry(self, format: Literal["json"] | Table = "json") -> Ancestry | str:
+        """Return where the model's tree came from, or a table of ancestors as CSV."""
+        if format not in ("json", *get_args(Table)):
+            raise InputError('The format is "json", "alife" or "alife-tree".', "format")
         at, tracer, start = self._at, self._stepper.tracer, start_of(self._at)
-        if tracer is None or format == "alife":
-            tracer = Tracer(everyone=format == "alife", nodes=format == "json")
+        if tracer is None or format != "json":
+            tracer = Tracer() if format == "json" else tracer_for(format)
             replay(self.problem, type(self.algorithm), start, at, tracer)
-        if format == "alife":
+        if format != "json":
             return alife_table(tracer, winner_of(at))
         return ancestry_of(tracer, winner_of(at), self.problem.inputs, errors=at.objective == "mse")
 

@@ -18,7 +18,6 @@ from evoscope.charts.plots import (
     dash,
     figure,
     line,
-    mark,
     translucent,
 )
 from evoscope.charts.tree import annotated_tree_figure
@@ -29,12 +28,12 @@ from evoscope_engine.ancestry.nursery import success_series
 from evoscope_engine.ancestry.story import Ancestry, Move, Step
 from evoscope_engine.measures import MEASURES
 
-Name = Literal["tree", "steps", "takeover", "ancestor", "success", "outcomes", "parents", "top-parent"]
+Name = Literal["tree", "steps", "takeover", "founders", "ancestor", "success", "outcomes", "parents", "top-parent"]
 
 # An operator has few children in one generation, so longer runs are averaged in this many bins.
-BINS = 60
+BINS = 30
 _OUTCOMES = {"Better": PALETTE[2], "Equal": PALETTE[4], "Worse": PALETTE[1], "Invalid": NEUTRAL}
-_SERIES = {"ancestor": "common_ancestor", "parents": "distinct_parents", "top-parent": "top_parent_share"}
+_SERIES = {"founders": "founders", "ancestor": "common_ancestor", "parents": "distinct_parents", "top-parent": "top_parent_share"}
 _FROM_ZERO = {"rangemode": "tozero"}
 _PERCENT = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
 
@@ -124,10 +123,7 @@ def _muller(story: Ancestry) -> Figure:
     others = (1 - shares.sum(axis=0)).clip(0).round(4)
     traces.append(_area(generations[: last + 1], others[: last + 1], "Smaller families", NEUTRAL))
     axis = _PERCENT | {"range": [0, 1]}
-    drawn = figure(traces, "Generation", "Share of the population", yaxis=axis, showlegend=True)
-    if shares[:, -1].max() == 1 and fixed:
-        mark(drawn, [generations[fixed]], "one founder left", "#FFFFFF")
-    return drawn
+    return figure(traces, "Generation", "Share of the population", yaxis=axis, showlegend=True)
 
 
 def _success(whole: Columns, operators: list[str]) -> Figure:
@@ -138,7 +134,7 @@ def _success(whole: Columns, operators: list[str]) -> Figure:
         for place, name in enumerate(operators)
     ]
     layout = {"yaxis": _PERCENT, "showlegend": True, "hovermode": "x unified"}
-    return figure(traces, "Generation", "Children that beat the better parent", **layout)
+    return figure(traces, "Generation", "Share of its children", **layout)
 
 
 def _outcomes(whole: Columns, operator: str) -> Figure:

@@ -19,14 +19,15 @@ from evoscope.storage import blobs, models, snapshots
 from evoscope.storage.models import Run, State, TrackedRun
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.ancestry import reported
-from evoscope_engine.ancestry.story import Ancestry, alife_table, ancestry_of
+from evoscope_engine.ancestry.story import Ancestry, ancestry_of
+from evoscope_engine.ancestry.alife import Table, alife_table, tracer_for
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.search.replay import replay, start_of, winner_of
 from evoscope_engine.state import Checkpoint
 
-Format = Literal["json", "alife"]
+Format = Literal["json", Table]
 
 SLICE_SECONDS = 1.5
 # Well within the time that the pool gives one request.
@@ -163,7 +164,7 @@ def _slice(
     problem = Problem.from_bytes(stored_problem)
     goal = Checkpoint.from_bytes(stored_goal, problem)
     if cursor is None:
-        at, tracer = start_of(goal), Tracer(everyone=format == "alife", nodes=format == "json")
+        at, tracer = start_of(goal), Tracer() if format == "json" else tracer_for(format)
     else:
         at, tracer = Checkpoint.from_bytes(cursor.checkpoint, problem), cursor.tracer
     at = replay(problem, ALGORITHMS.require(kind), at, goal, tracer, SLICE_SECONDS)
@@ -175,10 +176,11 @@ def _slice(
 
 
 def _from_reports(births: list[tuple[int, bytes]], format: Format) -> Told:
-    return _tell(*reported.traced(births, everyone=format == "alife"), (), False, format)
+    tracer = Tracer(nodes=False) if format == "json" else tracer_for(format)
+    return _tell(tracer, reported.trace(births, tracer), (), False, format)
 
 
 def _tell(tracer: Tracer, winner: int, inputs: tuple[str, ...], errors: bool, format: Format) -> Told:
-    if format == "alife":
+    if format != "json":
         return Told(tracer.generation, alife_table(tracer, winner).encode())
     return Told(tracer.generation, ancestry.packed(ancestry_of(tracer, winner, inputs, errors)))

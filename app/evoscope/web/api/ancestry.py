@@ -26,12 +26,12 @@ class Progress(BaseModel):
 def read_ancestry(run: VisibleRun, session: DbSession, format: tracing.Format = "json") -> Response:
     """The winner's line of first parents, and the origin of each of its nodes.
 
-    With `format=alife`, all its ancestors as CSV. This may have to replay the run, which takes less time than
-    the run did.
+    With `format=alife`, all its ancestors as CSV; with `alife-tree`, the population's along first parents.
+    This may have to replay the run, which takes less time than the run did.
     """
     told = tracing.told(session, run, format)
-    if format == "alife":
-        return download(told.content, f"run-{run.id}-ancestry.csv", "text/csv")
+    if format != "json":
+        return download(told.content, f"run-{run.id}-{format}.csv", "text/csv")
     return Response(zlib.decompress(told.content), media_type="application/json")
 
 

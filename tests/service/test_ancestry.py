@@ -6,7 +6,17 @@ from evoscope.storage.models import Run
 from evoscope_engine import Problem, Search, StandardGP
 from tests.support.servers import spec
 
-FIGURES = ("tree", "steps", "takeover", "founders", "ancestor", "success", "outcomes", "parents", "top-parent")
+FIGURES = (
+    "tree",
+    "steps",
+    "takeover",
+    "founders",
+    "ancestor",
+    "success",
+    "outcomes",
+    "parents",
+    "top-parent",
+)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -266,9 +266,3 @@ ALGORITHMS: Registry[type[BaseAlgorithm]] = Registry("algorithm")
 
 _SAME_IN_PROFILE = {"kind", "title", "summary", "method", "label", "group", "archive"}
 _SAME_IN_PROFILE |= {"evaluations_comparable", "similarity_every", "snapshot_every"}
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Algorithm":
-        raise AttributeError(name)
-    return __import__("importlib").import_module("evoscope_engine.algorithms.breeding").Algorithm

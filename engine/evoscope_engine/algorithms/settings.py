@@ -213,7 +213,7 @@ class Settings(BaseModel):
     def flat_settings(self) -> dict[str, Any]:
         """Return every setting as JSON. Components go by name, and their own settings by dotted names."""
         flat = self.model_dump(mode="json", exclude={"kind", "label"})
-        for name in flat.keys() & self.registries():
+        for name in self.registries():
             flat[name] = (
                 list(map(name_of, flat[name])) if isinstance(flat[name], list) else name_of(flat[name])
             )

@@ -30,5 +30,7 @@ def alife_table(tracer: Tracer, winner: int) -> str:
     for facts, quality in zip(lineage.facts.tolist(), lineage.quality.tolist(), strict=True):
         parents = ",".join(dict.fromkeys(str(facts[column]) for column in columns if facts[column] >= 0))
         known = quality if math.isfinite(quality) else None
-        table.writerow([facts[ID], f"[{parents or 'none'}]", facts[GENERATION], known, names[facts[OPERATOR]]])
+        table.writerow(
+            [facts[ID], f"[{parents or 'none'}]", facts[GENERATION], known, names[facts[OPERATOR]]]
+        )
     return text.getvalue()

@@ -10,8 +10,8 @@ import numpy as np
 
 from evoscope_engine.algorithms import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.context import Converged, never
-from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.alife import Table, alife_table, tracer_for
+from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.components import blame
 from evoscope_engine.errors import InputError, Interrupted

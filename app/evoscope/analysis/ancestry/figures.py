@@ -28,12 +28,19 @@ from evoscope_engine.ancestry.nursery import success_series
 from evoscope_engine.ancestry.story import Ancestry, Move, Step
 from evoscope_engine.measures import MEASURES
 
-Name = Literal["tree", "steps", "takeover", "founders", "ancestor", "success", "outcomes", "parents", "top-parent"]
+Name = Literal[
+    "tree", "steps", "takeover", "founders", "ancestor", "success", "outcomes", "parents", "top-parent"
+]
 
 # An operator has few children in one generation, so longer runs are averaged in this many bins.
 BINS = 30
 _OUTCOMES = {"Better": PALETTE[2], "Equal": PALETTE[4], "Worse": PALETTE[1], "Invalid": NEUTRAL}
-_SERIES = {"founders": "founders", "ancestor": "common_ancestor", "parents": "distinct_parents", "top-parent": "top_parent_share"}
+_SERIES = {
+    "founders": "founders",
+    "ancestor": "common_ancestor",
+    "parents": "distinct_parents",
+    "top-parent": "top_parent_share",
+}
 _FROM_ZERO = {"rangemode": "tozero"}
 _PERCENT = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
 

@@ -19,8 +19,8 @@ from evoscope.storage import blobs, models, snapshots
 from evoscope.storage.models import Run, State, TrackedRun
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.ancestry import reported
-from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.alife import Table, alife_table, tracer_for
+from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems.problem import Problem

@@ -31,6 +31,7 @@ def peak_memory() -> int:
 def measure(population: int, rows: int, inputs: int, generations: int, seeds: int, similarity: bool):
     """Run standard GP on the Poly-10 formula; return ms per generation, memory figures and mean length."""
     from evoscope_engine import Problem, StandardGP, evolve, warm_up
+    from evoscope_engine.scoring.threads import cores
 
     warm_up()
     X = np.random.default_rng(1).uniform(-1, 1, (rows, inputs))
@@ -39,13 +40,14 @@ def measure(population: int, rows: int, inputs: int, generations: int, seeds: in
     algorithm = StandardGP(
         population_size=population, generations=generations, similarity_every=int(similarity)
     )
-    began = time.process_time()
-    lengths = [record.mean_length for seed in range(seeds) for record in evolve(problem, algorithm, seed)]
-    milliseconds = 1e3 * (time.process_time() - began) / len(lengths)
-    # Tracing sees NumPy's and the kernels' allocations, but slows them, so it gets a run of its own.
-    tracemalloc.start()
-    for _ in evolve(problem, algorithm.changed(generations=generations // 2), 0):
-        pass
+    with cores(1):
+        began = time.process_time()
+        lengths = [record.mean_length for seed in range(seeds) for record in evolve(problem, algorithm, seed)]
+        milliseconds = 1e3 * (time.process_time() - began) / len(lengths)
+        # Tracing sees NumPy's and the kernels' allocations, but slows them, so it gets a run of its own.
+        tracemalloc.start()
+        for _ in evolve(problem, algorithm.changed(generations=generations // 2), 0):
+            pass
     memory = tracemalloc.get_traced_memory()[1], peak_memory(), algorithm.memory_bytes(rows, inputs)
     return milliseconds, *memory, np.mean(lengths)
 

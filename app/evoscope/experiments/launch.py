@@ -24,6 +24,7 @@ from evoscope_engine.algorithms import BaseAlgorithm
 from evoscope_engine.errors import InputError
 from evoscope_engine.problems import pmlb
 from evoscope_engine.problems.catalogue import SUITES
+from evoscope_engine.problems.problem import Problem
 
 MAX_PROBLEM_BYTES = 2 * quotas.GB
 MAX_GENERATION_SECONDS = 300
@@ -66,16 +67,20 @@ def plan(session: Session, settings: Settings, visitor: access.Visitor, spec: Ex
         planned.problems.append(problem)
         if _stored_bytes(planned.problems, spec.seeds) > MAX_PROBLEM_BYTES:
             raise InputError("The problems of one experiment may hold 2 GB of numbers in all.", "problems")
+        rows = Problem.from_bytes(problem.content)
         for variant in planned.variants:
-            field = f"algorithms.{variant.position}.population_size"
-            require_memory(settings, variant.algorithm, *problem.shape, field=field)
-            weighed = next((key for key in ("weights", "uncertainty") if problem.description.get(key)), None)
-            if weighed and not variant.algorithm.takes_weights:
-                raise InputError(
-                    f"{variant.algorithm.title} cannot weigh rows. Use the formula search, or leave out the"
-                    f" {weighed}.",
-                    f"problems.{position}.{weighed}",
+            algorithm = f"algorithms.{variant.position}"
+            require_memory(settings, variant.algorithm, *problem.shape, field=f"{algorithm}.population_size")
+            try:
+                variant.algorithm.check_problem(rows)
+            except InputError as error:
+                column = "uncertainty" if problem.description.get("uncertainty") else "weights"
+                field = (
+                    f"problems.{position}.{column}"
+                    if error.field == "weights"
+                    else f"{algorithm}.{error.field}"
                 )
+                raise InputError(str(error), field.removesuffix(".None")) from None
     if spec.resplit and not any(problem.description["resplit"] for problem in planned.problems):
         raise InputError("Resplit has no effect: none of these problems has rows drawn at random.", "resplit")
     return planned
@@ -130,11 +135,12 @@ def launch(session: Session, settings: Settings, visitor: access.Visitor, spec: 
     owner = access.require_member(visitor)
     size = _stored_bytes(planned.problems, spec.seeds)
     runs = len(planned.problems) * len(planned.variants) * len(spec.seeds)
-    quotas.require_room(session, owner, settings, runs, size)
+    quotas.require_room(session, owner, settings, more_bytes=size)
 
     problem_labels = problem_names([problem.description for problem in planned.problems])
     # Drawn before the first write, which on SQLite would hold up everyone else meanwhile.
     own_rows = _own_rows(planned.problems, spec.seeds)
+    quotas.require_places(session, owner, settings, runs)
     digests = [blobs.store(session, problem.content) for problem in planned.problems]
     plugins.store_sources(
         session, (each.description.get("plugin", {}).get("name") for each in planned.problems)

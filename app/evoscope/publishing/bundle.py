@@ -25,7 +25,7 @@ from evoscope.publishing.latex import latex_tables, rank_tables
 from evoscope.publishing.methods import methods_text
 from evoscope.publishing.order import Order, SavedView
 from evoscope.publishing.rerun import Rerun, experiment_toml, plugin_hashes, rerun_of
-from evoscope.storage.database import connect, engine_of
+from evoscope.storage.database import one_moment
 from evoscope.storage.models import Experiment, PluginSource
 
 FileName = Literal[
@@ -198,11 +198,7 @@ class Publication:
 
 
 def publish(settings: Settings, order: Order, name: FileName | None = None) -> bytes:
-    """One file, or the archive of all. It is meant for the pool, and so makes a connection of its own."""
-    database = connect(settings)
-    try:
-        with database() as session:
-            publication = Publication(session, order)
-            return publication.archive() if name is None else publication.file(name)
-    finally:
-        engine_of(database).dispose()
+    """One file, or the archive of all. The files agree with each other even while the runs go on."""
+    with one_moment(settings) as connection, Session(connection) as session:
+        publication = Publication(session, order)
+        return publication.archive() if name is None else publication.file(name)

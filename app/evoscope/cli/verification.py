@@ -202,7 +202,7 @@ def _repeat(settings: Settings, repeat: Repeat) -> None:
 
 
 def _advance(evolution: Evolution, problem: Problem, run: Run, repeat: Repeat) -> None:
-    untimed = evolution.search.algorithm.model_copy(update={"max_seconds": None})
+    untimed = evolution.search.algorithm.model_copy(update={"max_seconds": None, "snapshot_every": 0})
     search = evolution.search = Search(problem, untimed, run.seed)
     try:
         while not evolution.done and search.generation < repeat.generation:

@@ -10,17 +10,18 @@ from evoscope.base.validation import plain_message
 from evoscope.experiments.spec import ExperimentSpec
 from evoscope_engine.errors import InputError
 
-# TOML has no null. Only settings and swept values can be null, and none of them is ever this word.
-_NULL = "none"
+# TOML has no null. Only settings and swept values can be null; a plug-in's may also be that very word.
+_WRITTEN: dict[str | None, str | None] = {None: "none", "none": "'none'"}
+_READ = {written: value for value, written in _WRITTEN.items()}
 
 
-def _replace(value: Any, old: object, new: object) -> Any:
+def _replace(value: Any, words: dict[str | None, str | None]) -> Any:
     if isinstance(value, dict):
         # A label is any text, and is left out where there is none.
-        return {key: each if key == "label" else _replace(each, old, new) for key, each in value.items()}
+        return {key: each if key == "label" else _replace(each, words) for key, each in value.items()}
     if isinstance(value, list):
-        return [_replace(each, old, new) for each in value]
-    return new if value == old else value
+        return [_replace(each, words) for each in value]
+    return words.get(value, value)
 
 
 def _without_nulls(value: Any) -> Any:
@@ -30,9 +31,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def to_toml(written: dict[str, Any]) -> str:
-    settings = {
-        key: _replace(written[key], None, _NULL) for key in ("algorithms", "sweep") if written.get(key)
-    }
+    settings = {key: _replace(written[key], _WRITTEN) for key in ("algorithms", "sweep") if written.get(key)}
     given = _without_nulls(written | settings)
     return tomli_w.dumps({key: value for key, value in given.items() if value or value is False})
 
@@ -46,9 +45,7 @@ def faults_of(error: ValidationError) -> str:
 def from_toml(content: bytes) -> ExperimentSpec:
     try:
         written = tomllib.loads(content.decode("utf-8-sig"))
-        settings = {
-            key: _replace(written[key], _NULL, None) for key in ("algorithms", "sweep") if key in written
-        }
+        settings = {key: _replace(written[key], _READ) for key in ("algorithms", "sweep") if key in written}
         return ExperimentSpec.model_validate(written | settings)
     except ValidationError as error:
         raise InputError(f"This is not a valid experiment. {faults_of(error)}", "file") from None

@@ -197,7 +197,7 @@ def _row(judged: Judged, lineup: Lineup, metric: str) -> Row:
         for own in lineup
     ]
     problem = first.configuration.problem
-    as_published = not problem.get("noise") and not problem.get("schedule")
+    as_published = not any(problem.get(key) for key in ("noise", "schedule", "plugin"))
     name = problem.get("builtin", "").removeprefix(pmlb.PREFIX)
     table = pmlb.TABLES.get(name) if as_published else None
     return Row(

@@ -88,7 +88,7 @@ def fair_unit(groups: Sequence[Group]) -> Axis:
     """The unit in which an equal budget is equal effort, as far as all the runs count it."""
     if target_changes(groups):
         return "generation"
-    started = [run.latest for group in groups for run in group.runs if run.latest]
+    started = [run.latest or {} for group in groups for run in group.runs if run.generation is not None]
     wished: list[Axis] = ["cpu_seconds", "evaluations"]
     for axis in wished if evaluations_differ(groups) else reversed(wished):
         if all(latest.get(axis) is not None for latest in started):

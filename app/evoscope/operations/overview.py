@@ -136,7 +136,7 @@ def _plugin_warnings(session: Session, alive: list[Worker]) -> list[str]:
     offers = [worker.plugins for worker in alive]
     waiting = select(Job.plugins, func.count()).where(Job.state == State.QUEUED).group_by(Job.plugins)
     warnings = [
-        f"{counted(count, 'run')}: {reason[0].lower()}{reason[1:]} Start one with `evoscope worker --plugin`."
+        f"{counted(count, 'run')} {'is' if count == 1 else 'are'} {reason[0].lower()}{reason[1:]}"
         for needs, count in session.execute(waiting)
         if (reason := plugins.awaited(needs, offers))
     ]

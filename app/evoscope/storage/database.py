@@ -174,10 +174,9 @@ def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
 
 
 def upsert(session: Session, table: type[Base], **values: Any) -> None:
-    key = list(table.__table__.primary_key)
-    session.execute(
-        insert(session, table).values(values).on_conflict_do_update(index_elements=key, set_=values)
-    )
+    row = insert(session, table).values(values)
+    again = {name: row.excluded[name] for name in values}
+    session.execute(row.on_conflict_do_update(index_elements=list(table.__table__.primary_key), set_=again))
 
 
 class DatabaseNow(FunctionElement[float]):

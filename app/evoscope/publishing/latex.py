@@ -78,6 +78,9 @@ def _math(written: str) -> str:
 
 
 def _number(value: float | None) -> str:
+    """Near 1, to two digits of what is missing: beside 0.99956, a 0.999 would look far worse than it is."""
+    if value is not None and 0.99 <= value < 1 - 5e-7:
+        return _math(f"{value:.{1 - math.floor(math.log10(1 - value))}f}")
     return _math(score(value))
 
 

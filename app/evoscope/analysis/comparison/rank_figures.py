@@ -17,7 +17,7 @@ _DECORATION: Trace = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "
 
 
 def _wrapped(label: str, width: int = 30) -> str:
-    return "<br>".join(map(text, textwrap.wrap(label, width, max_lines=3, placeholder="…")))
+    return "<br>".join(map(text, textwrap.wrap(label, width, max_lines=6, placeholder="…")))
 
 
 def _rows_axis(labels: list[str]) -> dict[str, Any]:
@@ -104,14 +104,14 @@ def heatmap_figure(ranks: Ranks) -> Figure:
         "ygap": 1,
     }
     axis = {"type": "category", "showgrid": False, "ticks": "", "showline": False}
-    names = {"tickvals": heatmap["x"], "ticktext": [_wrapped(label, 18) for label in labels]}
+    names = {"tickvals": heatmap["x"], "ticktext": [_wrapped(label, 14) for label in labels]}
     return figure(
         [heatmap] if ranks.ranked_problems else [],
         f"Median {in_sentence(ranks.measure)}",
         "",
-        xaxis=axis | names | {"side": "top"},
+        xaxis=axis | names | {"side": "top", "tickangle": 0 if len(labels) <= 6 else -90},
         yaxis=axis | {"autorange": "reversed", "dtick": 1},
-        height=max(300, 130 + 22 * len(rows)),
+        height=max(300, 170 + 22 * len(rows)),
         meta=_NOT_YET | {"columns": ["Configuration", "Problem"]},
     )
 
@@ -150,7 +150,7 @@ def size_figure(ranks: Ranks) -> Figure:
         traces,
         "Nodes of the best tree, median",
         f"{ranks.measure}, median",
-        xaxis={"type": "log", "exponentformat": "SI"} if published else {"rangemode": "tozero"},
+        xaxis={"type": "log", "dtick": 1, "exponentformat": "SI"} if published else {"rangemode": "tozero"},
         showlegend=True,
         legend={"maxheight": 1000, "tracegroupgap": 0},
         hovermode="closest",

@@ -102,6 +102,8 @@ def figure(traces: Sequence[Trace], x_title: str, y_title: str, **layout: Any) -
             "title": {"text": text(title)},
             "hoverformat": ".4~g" if axis == "yaxis" else "",
         } | layout.get(axis, {})
+    if x_title == "Generation":
+        layout["xaxis"].setdefault("rangemode", "nonnegative")
     return {"data": list(traces), "layout": {"template": TEMPLATE, **layout}}
 
 

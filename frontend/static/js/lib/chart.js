@@ -58,6 +58,12 @@ function withFittingName(trace, width) {
   return { ...trace, name: lines.join("<br>") };
 }
 
+/** @type {(trace: any) => any} A line of one point would be invisible. */
+const withLonePoint = (trace) =>
+  trace.mode === "lines" && trace.x?.length === 1 && trace.line?.width
+    ? { ...trace, mode: "lines+markers" }
+    : trace;
+
 function linkedZoom(/** @type {string | null} */ link) {
   const range = new URLSearchParams(location.search).get(`zoom-${link}`)?.split("_").map(Number);
   return range?.length === 2 && range.every(Number.isFinite) ? range : null;
@@ -245,7 +251,9 @@ class Chart extends HTMLElement {
     layout.yaxis = { ...layout.yaxis, uirevision: `${revision} ${Boolean(this.zoom)}` };
     const onTop = !layout.height && layout.legend?.orientation !== "v";
     if (onTop) layout.legend = { ...layout.legend, maxheight: TALLEST_LEGEND_PIXELS };
-    const traces = this.figure.data.map((/** @type {any} */ trace) => withFittingName(trace, this.width));
+    const traces = this.figure.data.map((/** @type {any} */ trace) =>
+      withFittingName(withLonePoint(trace), this.width),
+    );
     await Plotly.react(this.plot, traces, layout, CONFIG);
     if (onTop) await this.makeRoomForLegend();
     if (!first) return;

@@ -8,7 +8,17 @@ from pytest import approx
 from tests.support.pages import traces, wait_for_charts
 
 ROWS = np.random.default_rng(0).integers(1, 30, (80, 2))
-LINES = ["Rig 4", "load;T (°C);yield", *(f"{a},500;{b};{2 * a + 1 + 3 * b}" for a, b in ROWS), "1,500;;3"]
+# With exact values the search would end at once.
+NOISE = np.random.default_rng(1).normal(0, 1e-3, 80)
+LINES = [
+    "Rig 4",
+    "load;T (°C);spare;yield",
+    *(
+        f"{a},500;{b};{a * b % 7};{round(1000 * (2 * a + 1 + 3 * b + e))}e-3"
+        for (a, b), e in zip(ROWS, NOISE, strict=True)
+    ),
+    "1,500;;1;3",
+]
 
 
 def file(name, text):
@@ -30,6 +40,17 @@ def upload_and_answer(page):
     page.get_by_role("button", name="Read again").click()
     expect(page.locator("#first-rows td").nth(1)).to_have_text(f"{ROWS[0, 0]}.5")
     expect(page.locator("#left-out")).to_contain_text("Left out 1 of 81 rows")
+
+
+def take_the_choices_to_the_full_form_and_back(page):
+    page.get_by_label("Use spare as an input").uncheck()
+    page.get_by_label("Their share").select_option("0.2")
+    page.get_by_role("link", name="More settings and algorithms").click()
+    expect(page.get_by_role("checkbox", name="spare")).not_to_be_checked()
+    expect(page.get_by_label("Test share")).to_have_value("0.2")
+    page.go_back()
+    expect(page.get_by_label("Use spare as an input")).not_to_be_checked()
+    expect(page.get_by_label("Their share")).to_have_value("0.2")
 
 
 def launch_and_stop(page):
@@ -64,11 +85,11 @@ def type_a_formula(page):
     field.fill("c1*load + c2*")
     page.get_by_role("button", name="T (°C)", exact=True).click()
     field.press("Enter")
-    expect(page.locator("#typed-result")).to_contain_text("c1 = 2, c2 = 3.")
+    expect(page.locator("#typed-result")).to_contain_text(re.compile(r"c1 = (2|1\.999)"))
     page.reload()
     wait_for_charts(page)
     test = traces(page, "#chart-predicted")[2]
-    assert test["name"] == "Test" and test["y"] == approx(test["x"])
+    assert test["name"] == "Test" and test["y"] == approx(test["x"], abs=0.01)
 
 
 def downloaded(page, control):
@@ -79,6 +100,7 @@ def downloaded(page, control):
 
 def test_from_an_ambiguous_file_to_an_exported_formula(page):
     upload_and_answer(page)
+    take_the_choices_to_the_full_form_and_back(page)
     launch_and_stop(page)
     walk_the_front(page)
     type_a_formula(page)
@@ -86,7 +108,12 @@ def test_from_an_ambiguous_file_to_an_exported_formula(page):
     page.set_input_files("[type=file]", file("new.csv", "T (°C),load\n10,5\n500,5\n"))
     expect(page.locator("#predicted")).to_contain_text("1 row outside the training ranges")
     predictions = downloaded(page, page.get_by_role("button", name="Download all as CSV"))
-    *_, prediction, remark = predictions.read_text("utf-8-sig").splitlines()[2].split(",")
-    assert (float(prediction), remark) == (approx(1510), "outside the training range: T (°C)")
+    *own, prediction, low, high, remark = predictions.read_text("utf-8-sig").splitlines()[2].split(",")
+    assert (own, remark) == (["500", "5"], "outside the training range: T (°C)")
+    assert float(low) < float(prediction) == approx(1510, abs=0.1) and float(prediction) < float(high)
     exported = runpy.run_path(str(downloaded(page, page.get_by_role("link", name="Python"))))
-    assert exported["predict"]({"load": [5], "T (°C)": [10]}) == approx([40])
+    assert exported["predict"]({"load": [5], "T (°C)": [10]}) == approx([40], abs=0.01)
+
+    page.get_by_label("Try your own formula").fill("111*load")
+    page.get_by_role("button", name="Fit and score").click()
+    expect(page.locator("#predicted tbody tr").first).to_contain_text("555")

@@ -161,7 +161,7 @@ def test_prediction_for_a_file(lab, run):
     assert send(content, format="csv", stamp=summary["stamp"]).status_code == 200
     assert send(content, format="csv", stamp=summary["stamp"], size=1).status_code == 409
     assert "no column “b”" in send(b"a,c\n1,2\n3,4\n").text
-    assert send(b"q,r\n1,2\n3,4\n5,6\n", size=1).json()["rows"] == 3
+    assert send(b"q,r\n1,2\n3,4\n5,6\n", formula="1.5").json()["rows"] == 3
 
 
 def test_awkward_names_stay_distinct_in_fit_display_and_export(lab, tmp_path):

@@ -76,6 +76,6 @@ def _fit(data: RunData, choice: Choice, loss: Loss, names: dict[str, str]) -> Fi
     return replace(fitted, model=Model.scored(tree, problem, validation_rows, constants=constants, loss=loss))
 
 
-def stamp_of(model: Model) -> str:
-    """A short name that changes with whatever a model predicts or says."""
-    return hashlib.sha256(repr(replace(model, spread=None)).encode()).hexdigest()[:12]
+def stamp_of(*models: Model) -> str:
+    """A short name that changes with whatever these models predict or say."""
+    return hashlib.sha256(repr([replace(model, spread=None) for model in models]).encode()).hexdigest()[:12]

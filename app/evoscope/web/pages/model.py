@@ -93,6 +93,7 @@ def _shown(session: Session, run: Run, choice: Choice) -> dict[str, Any]:
         "front": front,
         "model": model,
         "stamp": stamp_of(model),
+        "front_stamp": stamp_of(*front),
         "to_edit": typed_text(model),
         "shows_typed": choice.is_typed,
         "choice": {name: value for name, value in asdict(choice).items() if value},

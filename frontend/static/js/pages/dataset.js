@@ -56,9 +56,9 @@ const consult = paced(async () => {
   suggested = found.inputs;
   show();
   if (overruled.size) found = inputs().length ? await tried(readForm().selection) : { inputs: [], notes: [] };
-  // The offer has its own button, and the columns' table says which are of no use at all.
-  const unusable = all("#columns tbody tr:not(:has(input)) th").map((name) => `“${name.textContent}”`);
-  const notes = found.notes.filter((note) => !unusable.some((name) => note.startsWith(name)));
+  // What the table of columns says already is not repeated.
+  const explained = all("#columns [data-explained]").map((row) => `“${row.dataset.explained}”`);
+  const notes = found.notes.filter((note) => !explained.some((name) => note.startsWith(name)));
   one("#left-out").replaceChildren(...notes.slice(0, SHOWN_NOTES).map((note) => element("div", {}, note)));
   one("#left-out").hidden = !notes.length;
 });
@@ -104,7 +104,8 @@ if (form) {
     if (name === "target") history.replaceState(null, "", withQuery(location.href, { target: value }));
     const other = { uncertainty: "weights", weights: "uncertainty" }[/** @type {string} */ (name)];
     if (other && value) form.elements[other].value = "";
-    update();
+    if (["loss", "max_seconds"].includes(name)) show();
+    else update();
   });
   delegate("submit", "#fit", async (_form, event) => {
     event.preventDefault();

@@ -123,3 +123,9 @@ def test_only_readers_get_the_files(shared_lab, published):
     stranger = shared_lab.person("stranger")
     for path in ("toml", "bundle", "bundle/runs.csv"):
         assert stranger.get(f"/experiments/{published[0]}/{path}").status_code == 404
+
+
+def test_the_methods_name_the_selector_that_was_used(shared_lab):
+    experiment, _ = shared_lab.complete(spec(selector="lexicase", generations=1))
+    methods = shared_lab.api.get(f"/experiments/{experiment}/bundle/methods.txt").text
+    assert "The selector lexicase: " in methods and "tournament" not in methods.lower()

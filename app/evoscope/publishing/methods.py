@@ -57,7 +57,7 @@ def _algorithms(groups: Sequence[Group]) -> Iterator[str]:
         sentences = [
             *dict.fromkeys(each.method for each in profiles),
             *_settings(title, variants),
-            *_plugins(profiles),
+            *_components(profiles),
         ]
         yield " ".join(filter(None, sentences))
 
@@ -89,11 +89,15 @@ def _settings(title: str, variants: dict[str, Profile]) -> Iterator[str]:
         yield f"“{label}” had {in_series(phrases)}."
 
 
-def _plugins(profiles: Sequence[Profile]) -> Iterator[str]:
-    components = {(c.role, c.name): c for profile in profiles for c in profile.components if c.plugin}
+def _components(profiles: Sequence[Profile]) -> Iterator[str]:
+    """Those that a name alone does not explain: plug-ins, and ones with settings of their own."""
+    components = {
+        (c.role, c.name): c for profile in profiles for c in profile.components if c.plugin or c.settings
+    }
     for each in components.values():
         about = f": {each.description.rstrip('.')}" if each.description else ""
-        yield f"The {each.role} {each.name} came from the plug-in {each.plugin}{about}."
+        origin = f" came from the plug-in {each.plugin}" if each.plugin else ""
+        yield f"The {each.role} {each.name}{origin}{about}."
     for name, digest in dict.fromkeys((each.name, each.hash) for own in profiles for each in own.plugins):
         yield f"The source of the plug-in {name} had the SHA-256 {digest}."
 

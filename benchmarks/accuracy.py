@@ -1,4 +1,4 @@
-"""Test R² of the search for a formula beside pyoperon's, at equal CPU time, on the same splits and functions.
+"""Test R² of the search for a formula beside pyoperon's, at equal CPU time and on the same splits.
 
     python benchmarks/accuracy.py DATA_FOLDER [--results FILE]
 
@@ -14,9 +14,11 @@ from statistics import median
 from threadpoolctl import threadpool_limits
 
 from evoscope.tables import TableSelection, read_table, table_problem
-from evoscope_engine import FitGP, Problem, Search
+from evoscope_engine import FitGP, Problem, Search, StandardGP
+from evoscope_engine.scoring.threads import cores
 
 BUILT_IN = ("poly10", "tower", "friedman1")
+OPERON_FUNCTIONS = {"ours": FitGP().functions, "the paper's": StandardGP().functions}
 # The file, and the position of the target among its columns.
 TABLES = {
     "airfoil": ("airfoil_self_noise.dat", -1),
@@ -53,16 +55,23 @@ def run_evoscope(problem, seconds, seed):
 
 
 def run_pyoperon(problem, seconds, seed):
+    """Run it with each set of functions, so that it can be credited with the better."""
     from accuracy_operon import run_operon
 
-    return run_operon(problem.X, problem.y, problem.train_rows, FitGP().functions, seconds, seed)
+    return {
+        f"{label}, {rule}": result
+        for label, functions in OPERON_FUNCTIONS.items()
+        for rule, result in run_operon(
+            problem.X, problem.y, problem.train_rows, functions, seconds, seed
+        ).items()
+    }
 
 
 RUNNERS = {"evoscope": run_evoscope, "pyoperon": run_pyoperon}
 
 
 def summary(runs):
-    """Return the median test R² and two table cells, for the rule of choice that does best on these runs."""
+    """Return the median test R² and two table cells, for the settings that do best on these runs."""
     by_rule = [[run[rule] for run in runs] for rule in runs[0]]
     models = max(by_rule, key=lambda models: median(model["test_r2"] for model in models))
     scores = [model["test_r2"] for model in models]
@@ -103,5 +112,5 @@ def main():
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
+    with threadpool_limits(1), cores(1):
         main()

@@ -13,13 +13,15 @@ from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
 from evoscope_engine.kernels.lanes import WIDTH, load, multiply_add, store
 from evoscope_engine.kernels.solver import dot
 
-# What is made of each product: itself; the sine or cosine of its multiples; waves of any length and phase.
-ITSELF, ROUND_WAVES, ANY_WAVES = range(3)
+# What is made of each product: itself; its multiples' sine or cosine; those with a phase; any wave.
+ITSELF, ROUND_WAVES, SHIFTED_WAVES, ANY_WAVES = range(4)
 # Columns of the results. The addition is SINE·sin(FREQUENCY·a) + COSINE·cos(FREQUENCY·a), or just SINE·a.
 GAIN, FREQUENCY, SINE, COSINE = range(4)
 # Frequencies are multiples of these: plain, or over the product's standard deviation.
 ROUND_STEP, FREE_STEP = 0.5, 0.55
 NEW_SHARE = 1e-9
+# On a short range all long waves look alike, and then the plainest is likeliest.
+OTHER_FREQUENCY = 0.85
 
 
 @inner
@@ -44,6 +46,16 @@ def _orthonormalise(basis: Floats) -> int:
                 store(basis, kept * length + row, load(basis, own + row) * (1 / math.sqrt(square)))
             kept += 1
     return kept
+
+
+@kernel
+def leverages(slopes: Floats) -> Floats:
+    """Return how far each row draws the fit to itself, from 0 to 1. `slopes` is as for `scan`."""
+    shares = np.zeros(slopes.shape[1])
+    for k in range(_orthonormalise(slopes)):
+        for row in range(shares.size):
+            shares[row] += slopes[k, row] * slopes[k, row]
+    return shares
 
 
 @inner
@@ -73,7 +85,7 @@ def _try_wave(basis: Floats, kept: int, work: Floats, phased: bool, frequency: f
         cosine = 0.0
     else:
         sine = 0.0
-    gain = sine * sr + cosine * cr
+    gain = (sine * sr + cosine * cr) * (1.0 if frequency == 1 else OTHER_FREQUENCY)
     if gain > result[GAIN]:
         result[GAIN], result[FREQUENCY], result[SINE], result[COSINE] = gain, frequency, sine, cosine
 
@@ -106,7 +118,7 @@ def scan(
                 )
             continue
         deviation = _deviation(work, length)
-        step = ROUND_STEP if mode == ROUND_WAVES else FREE_STEP / deviation
+        step = FREE_STEP / deviation if mode == ANY_WAVES else ROUND_STEP
         if not 0.02 < step * deviation < 20:
             continue
         for row in range(0, length, WIDTH):
@@ -122,5 +134,5 @@ def scan(
                 across, along = load(work, 2 * length + row), load(work, 3 * length + row)
                 store(work, row, sine * along + cosine * across)
                 store(work, length + row, cosine * along - sine * across)
-            _try_wave(basis, kept, work, mode == ANY_WAVES, multiple * step, results[index])
+            _try_wave(basis, kept, work, mode != ROUND_WAVES, multiple * step, results[index])
     return results

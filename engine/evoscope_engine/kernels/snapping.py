@@ -18,6 +18,8 @@ from evoscope_engine.kernels.normal_equations import eliminate
 POWER, ANY_SCALE, ZERO_ONLY = range(3)
 # A scale is snapped only if it is known to this share, and lies within so many standard errors.
 KNOWN_TO, FURTHEST = 0.03, 3.0
+# From this price on, as for multiples of π, it must be known to the second share.
+PLAIN, KNOWN_WELL = 3.0, 0.004
 # The log odds of a scale being exactly 1, against lying in a span of one standard error of 100% around it.
 ODDS_OF_ONE = -1.0
 
@@ -66,7 +68,8 @@ def _best_value(
         for row in range(scales.shape[0]):
             distance = abs(abs(number) - scales[row, 0]) / spread
             gain = odds - scales[row, 1] - distance * distance / 2
-            if distance < FURTHEST and gain > merit:
+            known = scales[row, 1] < PLAIN or spread < KNOWN_WELL * abs(number)
+            if distance < FURTHEST and gain > merit and known:
                 merit, best = gain, math.copysign(scales[row, 0], number)
     return merit, best
 

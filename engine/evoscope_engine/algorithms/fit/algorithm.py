@@ -149,12 +149,14 @@ class FitGP(BaseAlgorithm):
         if progress.is_over(findings):
             raise Converged("Found a formula that fits exactly.")
         edits = progress.law_edits(findings, self.population_size)
+        before = findings.chosen.nats
         findings.edit_laws(edits)
+        gain = before - findings.chosen.nats
         offered = (
             findings.finish_a_tree(islands, progress.offered) if progress.finishing_due else progress.offered
         )
         islands = islands.advanced(self.patience, rows, context)
-        progress = progress.after(findings, edits, offered)
+        progress = progress.after(findings, edits, gain, offered)
         if progress.pool_has_stalled:
             findings.begin_again()
             progress = progress.with_new_pool()

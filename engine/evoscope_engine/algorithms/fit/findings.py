@@ -18,9 +18,9 @@ from evoscope_engine.algorithms.fit.islands import OFFSET_NODES, Islands
 from evoscope_engine.algorithms.fit.laws import forms
 from evoscope_engine.algorithms.fit.laws.edits import EDIT_NAMES
 from evoscope_engine.algorithms.fit.laws.finishing import Fitted, finished, fitted
-from evoscope_engine.algorithms.fit.laws.fitting import LOOSELY, Fit
+from evoscope_engine.algorithms.fit.laws.fitting import LAWLIKE_ERROR, LOOSELY, Fit
 from evoscope_engine.algorithms.fit.laws.pool import Child, Member, Niche, Pool, member
-from evoscope_engine.algorithms.fit.laws.prices import Price, description_length
+from evoscope_engine.algorithms.fit.laws.prices import Price
 from evoscope_engine.algorithms.fit.laws.starts import linear_forms, simplest_forms
 from evoscope_engine.algorithms.fit.laws.trees import Writing, read, written
 from evoscope_engine.algorithms.fit.rows import SplitEvaluator
@@ -36,12 +36,12 @@ from evoscope_engine.state import State
 
 FINISH = "finish"
 OPERATORS = (*EDIT_NAMES, FINISH)
-# In the choice, a validation row counts as so many fitting rows.
-VALIDATION_WEIGHT = 2.0
 # A form from the pool's fewer rows is finished again if its error is within this factor of the front's.
 WORTH_FINISHING = 1.15
 # A tree is finished if it beats the front by this share; a node is guessed to cost so many nats.
 WORTH_OFFERING, NODE_NATS = 0.002, 2.5
+# A formula that is no more accurate than shorter ones is validated only if it is this near to the best.
+HOPEFUL_NATS = 25.0
 MOST_LINEAR_TERMS, LOOSE_TRIALS = 30, 10
 
 
@@ -80,7 +80,7 @@ class Findings:
             self.pool.members = [
                 Member(*_decoded_member(line), tries, name, line) for line, tries, name in stored
             ]
-            self.pool.age = int(state.arrays["pool_age"])
+            self.pool.age, *self.pool.seen = state.arrays["pool"].tolist()
             self.front, self._trees = front_of(state), [laws, front]
 
     @property
@@ -94,7 +94,7 @@ class Findings:
         ]
         arrays = {
             "laws": np.frombuffer(b"\n".join(each.text for each in members), np.uint8),
-            "pool_age": np.array(self.pool.age),
+            "pool": np.array([self.pool.age, *self.pool.seen], np.int64),
             "tries": np.array([each.tries for each in members], np.int64),
             "front": np.frombuffer(b"\n".join(_encoded_finalist(each[:4]) for each in self.front), np.uint8),
         }
@@ -250,19 +250,18 @@ class Findings:
         writing = written(new.form, rows.variables, self.limit)
         size = tree_size(writing.tree)
         rival = next((each for each in self.front if each.size == size), None)
-        validation_error = rows.validation_error(new.form)
-        weight = VALIDATION_WEIGHT * rows.validation_count
-        error = (new.error * rows.finishing.count + validation_error * weight) / (
-            rows.finishing.count + weight
-        )
-        count = rows.finishing.count + rows.validation_count
-        nats = description_length(max(error, rows.finishing.exact), count, new.price)
+        accurate = new.error < self.least_error(size)
+        if not accurate and new.nats > min(each.fitted.nats for each in self.front) + HOPEFUL_NATS:
+            return None
+        nats, validation_error = rows.judged(new)
         # A longer formula gets a place if it may be chosen, or at least fits better than all shorter ones.
         bar = math.inf if rival is None else rival.nats - 1e-6
         if self.front and new.error >= self.least_error(size - 1):
             bar = min(bar, self.chosen.nats)
         if nats < bar and rows.screen is not None:
-            nats += rows.screen.price(writing, count)
+            nats += rows.screen.price(
+                writing, (rows.finishing.count + rows.validation_count) * min(new.error / LAWLIKE_ERROR, 1.0)
+            )
         if not nats < bar:
             return None
         others = [each for each in self.front if each is not rival]

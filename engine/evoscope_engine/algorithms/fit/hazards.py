@@ -20,12 +20,16 @@ from evoscope_engine.problems.problem import Problem
 
 SCREENED_ROWS, GRID_POINTS = 4096, 1024
 # Each input is pushed this share of its range beyond either end, in its outermost rows and in some others.
-BEYOND, OUTERMOST_ROWS, OTHER_ROWS = 0.08, 3, 5
+BEYOND, OUTERMOST_ROWS, OTHER_ROWS = 0.06, 3, 5
+# New rows fall further outside a short table, so the share grows by this over its number of rows.
+BEYOND_ROWS = 3.0
 # In nats, for any table and for each of its rows: a pole that only the data's shape avoids, and a leap.
-POLE_PRICE, POLE_PRICE_PER_ROW = 8.0, 0.02
+POLE_PRICE, POLE_PRICE_PER_ROW = 6.0, 0.03
 LEAP_PRICE, LEAP_PRICE_PER_ROW = 3.0, 0.01
-# Leaps are counted in spreads of the target outside its range, from the first figure to the second.
-HARMLESS_LEAP, WORST_LEAP = 0.5, 30.0
+# A pole within this share of a range beyond the data costs half as much.
+FAR_MARGIN = 0.25
+# Leaps are counted in spreads of the target, from the first figure to the second.
+HARMLESS_LEAP, WORST_LEAP = 0.7, 100.0
 
 
 class Screen:
@@ -35,28 +39,35 @@ class Screen:
         rows = at_most(SCREENED_ROWS, np.arange(len(X)))
         rows = np.union1d(rows, np.concatenate([X.argmin(axis=0), X.argmax(axis=0)]))
         self._columns = dict(zip(problem.inputs, X[rows].T, strict=True))
-        self._lowest, self._highest, self._spread = y.min(), y.max(), root_mean_square(y - y.mean()) or 1.0
+        self._spread = root_mean_square(y - y.mean()) or 1.0
         self._pushes: dict[str, tuple[np.ndarray, Floats]] = {}
 
     @np.errstate(all="ignore")
-    def price(self, writing: Writing, rows: int) -> float:
+    def price(self, writing: Writing, rows: float) -> float:
         """Return the nats by which a formula must fit better to be worth its risks; infinite for a true pole.
 
         A formula may fail within the inputs' ranges and yet be sound, as 1/(a - b) is if a exceeds b.
+        Part of each price grows with `rows`, so that it keeps its weight against small gains in fit.
         """
         tree, columns = writing.tree, self._columns_for(writing)
         price = (LEAP_PRICE + LEAP_PRICE_PER_ROW * rows) * self._leap(tree, columns)
         if not columns:
             return price
         ends = np.array([(values.min(), values.max()) for values in columns.values()])
-        margins = [0.0 if name in writing.tables else MARGIN for name in columns]
-        if is_safe(forest_from_json([tree], list(columns)), widened(ends, np.array(margins))):
+        forest, varies = (
+            forest_from_json([tree], list(columns)),
+            np.array([name in self._columns for name in columns]),
+        )
+        if is_safe(forest, widened(ends, FAR_MARGIN * varies)):
             return price
+        pole_price = POLE_PRICE + POLE_PRICE_PER_ROW * rows
+        if is_safe(forest, widened(ends, MARGIN * varies)):
+            return price + pole_price / 2
         if not np.isfinite(evaluate_tree(tree, columns, portable=True)).all():
             return math.inf
         if any(self._crosses_zero(part, columns, writing) for part in _divisors(tree)):
             return math.inf
-        return price + POLE_PRICE + POLE_PRICE_PER_ROW * rows
+        return price + pole_price
 
     def _columns_for(self, writing: Writing) -> dict[str, Floats]:
         columns = {}
@@ -83,7 +94,7 @@ class Screen:
         return not (values.min() > 0 or values.max() < 0)
 
     def _leap(self, tree: Tree, columns: Mapping[str, Floats]) -> float:
-        """Return the logarithm of how far the formula leaves the target's range just beyond the data."""
+        """Return the logarithm of how far the formula moves from the edge of the data to just beyond it."""
         pushed = {name: self._pushed(name) for name in columns if name in self._columns}
         if not pushed:
             return 0.0
@@ -94,18 +105,19 @@ class Screen:
             for name, values in columns.items()
         }
         values = evaluate_tree(tree, points, portable=True)
-        outside = max(self._lowest - values.min(), values.max() - self._highest) / self._spread
-        leap = min(max(outside, HARMLESS_LEAP), WORST_LEAP) if np.isfinite(values).all() else WORST_LEAP
+        leaps = np.nan_to_num(np.abs(values[::2] - values[1::2]) / self._spread, nan=WORST_LEAP)
+        leap = min(max(leaps.max(), HARMLESS_LEAP), WORST_LEAP)
         return float(portable.log(float(leap / HARMLESS_LEAP)))
 
     def _pushed(self, name: str) -> tuple[np.ndarray, Floats]:
-        """Return some rows, and this input's value in each when it is pushed beyond one of its ends."""
+        """Return some rows, each twice, and this input's value there: at one of its ends, then beyond."""
         if name not in self._pushes:
             order = np.argsort(self._columns[name], kind="stable")
             others = order[np.linspace(0, order.size - 1, OTHER_ROWS + 2).astype(np.intp)[1:-1]]
             rows = np.concatenate([order[:OUTERMOST_ROWS], others, order[-OUTERMOST_ROWS:], others])
-            ends = widened(np.array([self._problem.range_of(name)]), BEYOND)[0]
-            self._pushes[name] = rows, np.repeat(ends, rows.size // 2)
+            ends = np.array([self._problem.range_of(name)])
+            pairs = np.concatenate([ends, widened(ends, BEYOND + BEYOND_ROWS / order.size)]).T
+            self._pushes[name] = np.repeat(rows, 2), np.repeat(pairs, rows.size // 2, axis=0).ravel()
         return self._pushes[name]
 
 

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope_engine.algorithms.fit.findings import Findings
-from evoscope_engine.algorithms.fit.laws.fitting import NEARLY_EXACT
+from evoscope_engine.algorithms.fit.laws.fitting import LAWLIKE_ERROR, NEARLY_EXACT
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.state import State
 
-# Edits of laws for each tree that is bred: while a law is likely, and once the table looks merely noisy.
-EAGER_EDITS, IDLE_EDITS = 0.16, 0.015
-EAGER_GENERATIONS, LAWLIKE_ERROR = 30, 0.01
+# Edits of laws for each tree that is bred: at an error as low as a law's, while they pay, and otherwise.
+EAGER_EDITS, PAYING_EDITS, IDLE_EDITS = 0.16, 0.08, 0.012
+PAYING_GENERATIONS = 10
+MOST_EDITS = 100
+# At first a tree is finished in every generation, and later in every other.
+EARLY_GENERATIONS = 20
 # A description has to shorten by this much to count as progress.
 PROGRESS_NATS = 2.0
 POOL_PATIENCE = 900
@@ -33,6 +36,8 @@ class Progress:
     # The same for the pool, in edits.
     pool_nats: float = math.inf
     pool_quiet: float = 0.0
+    # The generations since an edit of a law made progress.
+    edits_quiet: float = 0.0
     # The ids of the islands' trees that have been finished already.
     offered: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
@@ -43,12 +48,14 @@ class Progress:
     def stored(self) -> dict[str, NDArray[Any]]:
         return {"progress": np.array(astuple(self)[:-1]), "offered": self.offered}
 
-    def after(self, findings: Findings, edits: int, offered: Ints) -> Self:
+    def after(self, findings: Findings, edits: int, gain: float, offered: Ints) -> Self:
+        """`gain` is how many nats the edits of laws have won."""
         changed = replace(
             self,
             generations=self.generations + 1,
             quiet=self.quiet + 1,
             pool_quiet=self.pool_quiet + edits,
+            edits_quiet=0.0 if gain > PROGRESS_NATS else self.edits_quiet + 1,
             offered=offered,
         )
         if (nats := findings.chosen.nats) < self.nats - PROGRESS_NATS:
@@ -69,11 +76,12 @@ class Progress:
 
     @property
     def finishing_due(self) -> bool:
-        return self.generations < EAGER_GENERATIONS or self.generations % 2 == 0
+        return self.generations < EARLY_GENERATIONS or self.generations % 2 == 0
 
     def law_edits(self, findings: Findings, brood_size: int) -> int:
-        eager = self.generations < EAGER_GENERATIONS or findings.chosen.fitted.error < LAWLIKE_ERROR
-        return math.ceil(brood_size * (EAGER_EDITS if eager else IDLE_EDITS))
+        share = PAYING_EDITS if self.edits_quiet < PAYING_GENERATIONS else IDLE_EDITS
+        share = EAGER_EDITS if findings.chosen.fitted.error < LAWLIKE_ERROR else share
+        return min(math.ceil(brood_size * share), MOST_EDITS)
 
     def is_over(self, findings: Findings) -> bool:
         chosen = findings.chosen

@@ -1,5 +1,6 @@
 """The training rows, divided into those that fit formulas and those that help to choose among them."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
@@ -8,14 +9,16 @@ import numpy as np
 
 from evoscope_engine.algorithms.fit import losses
 from evoscope_engine.algorithms.fit.hazards import Screen
+from evoscope_engine.algorithms.fit.laws.finishing import Fitted
 from evoscope_engine.algorithms.fit.laws.fitting import Rows
-from evoscope_engine.algorithms.fit.laws.forms import Form
+from evoscope_engine.algorithms.fit.laws.forms import variables_of
 from evoscope_engine.algorithms.fit.laws.hints import Hints
+from evoscope_engine.algorithms.fit.laws.prices import description_length
 from evoscope_engine.algorithms.fit.laws.variables import Variables
 from evoscope_engine.algorithms.fit.models import ModelMaker
 from evoscope_engine.algorithms.fit.units import Units
 from evoscope_engine.assessment.rows import at_most
-from evoscope_engine.formulas.scores import Loss
+from evoscope_engine.formulas.scores import Loss, root_mean_square
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.marquardt import Sample
 from evoscope_engine.kernels.streams import GOLDEN_GAMMA
@@ -29,6 +32,12 @@ MIN_FITTING_ROWS = 4
 VALIDATION_ROWS_PER_SAMPLE_ROW = 2
 # The most rows on which the search for a law edits forms, and on which forms are finished.
 LAW_ROWS, FINISHING_ROWS = 1024, 8192
+# In the choice, a validation row counts as so many fitting rows.
+VALIDATION_WEIGHT = 2.0
+# Laplace errors of mean size b are as likely as normal ones whose variance is this times b².
+LAPLACE = 2 * math.e / math.pi
+# An input that some rows lack has to be worth them, in nats.
+GAP_PRICE, GAP_PRICE_PER_ROW = 2.0, 0.1
 
 
 def scattered(rows: Ints) -> Ints:
@@ -112,24 +121,37 @@ class SplitEvaluator(Evaluator):
     def models(self) -> ModelMaker:
         return ModelMaker(self._problem, self._kept_back, self.variables, self.loss, self.screen)
 
-    def validation_error(self, form: Form) -> float:
-        """Return a form's error on the validation rows, in the unit of its error on the finishing rows."""
-        if not self.validation_count:
-            return 0.0
-        own, rows = self._validating.solver, self._validating
-        # Weights count relative to their mean, which differs between the two sets of rows.
-        share = 1.0
-        if (weights := self._problem.weights) is not None:
-            share = float(
-                np.mean(weights[self._validation] / weights.max())
-                / np.mean(weights[self._fitting] / weights.max())
-            )
-            share = share if own.absolute else float(np.sqrt(share))
-        return own.error_of(rows.residuals(form) * (share * self.finishing.solver.gain / own.gain))
+    def judged(self, fitted: Fitted) -> tuple[float, float]:
+        """Return a form's description length with the validation rows counted in, and their error."""
+        solver, residuals = self.finishing.solver, self.finishing.unaided_residuals(fitted.form)
+        error, validation_error = solver.error_of(residuals), 0.0
+        weight = VALIDATION_WEIGHT * self.validation_count
+        if weight:
+            rows, factor = self._validating
+            unseen = rows.residuals(fitted.form) * factor
+            validation_error, residuals = solver.error_of(unseen), np.append(residuals, unseen)
+            error = (error * solver.rows + validation_error * weight) / (solver.rows + weight)
+        if not solver.absolute and 0 < (spread := root_mean_square(residuals)) < math.inf:
+            # Where errors have heavy tails, a term that fits two outliers would otherwise seem a great gain.
+            size = float(np.mean(np.abs(residuals))) / spread
+            error *= min(1.0, LAPLACE * size * size)
+        nats = description_length(max(error, self.finishing.exact), residuals.size, fitted.price)
+        if (partial := self._problem.partial) is not None:
+            used = [self.units.sources[variable] for variable in variables_of(fitted.form)]
+            lost = int(np.isnan(partial.X[: partial.train_rows, used]).any(axis=1).sum())
+            nats += GAP_PRICE * (lost > 0) + GAP_PRICE_PER_ROW * min(lost, residuals.size)
+        return nats, validation_error
 
     @cached_property
-    def _validating(self) -> Rows:
-        return self._rows(self._validation)
+    def _validating(self) -> tuple[Rows, float]:
+        """The validation rows, and what brings their residuals to the unit of the finishing rows'."""
+        rows, factor = self._rows(self._validation), 1.0
+        if (weights := self._problem.weights) is not None:
+            # Weights count relative to their mean, which differs between the two sets of rows.
+            weights = weights / weights[: self._problem.train_rows].max()
+            factor = float(np.mean(weights[self._validation]) / np.mean(weights[self._fitting]))
+            factor = factor if rows.solver.absolute else math.sqrt(factor)
+        return rows, factor * self.finishing.solver.gain / rows.solver.gain
 
     def _rows(self, rows: Ints, only: Sequence[int] | None = None) -> Rows:
         return Rows(self.variables, self._problem, rows, self.loss, only)

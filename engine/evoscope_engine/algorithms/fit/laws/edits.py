@@ -9,6 +9,7 @@ from evoscope_engine.algorithms.fit.laws.algebra import Undefined, plain, power,
 from evoscope_engine.algorithms.fit.laws.fitting import LOOSE, PROBE, Freedom
 from evoscope_engine.algorithms.fit.laws.forms import (
     BRACKET,
+    PERIODIC,
     Call,
     Factor,
     Form,
@@ -19,6 +20,7 @@ from evoscope_engine.algorithms.fit.laws.forms import (
     call,
     parts,
     replaced,
+    scaled,
     sums,
 )
 from evoscope_engine.algorithms.fit.laws.hints import Hints
@@ -26,8 +28,12 @@ from evoscope_engine.primitives.functions import function_named
 
 T = TypeVar("T")
 
-POWERS = (1.0, -1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0, LOOSE, -LOOSE)
-WAVE_CHANCE = 0.4
+# A loose exponent finds its own value, but cannot change its sign.
+POWERS = (1.0, -1.0, -1.0, -1.0, 0.5, -0.5, 2.0, -2.0, *(0.7 * LOOSE, -0.7 * LOOSE) * 3)
+WAVE_CHANCE = 0.7
+# Waves also come from hints, so the other functions are drawn more often.
+FUNCTION_WEIGHTS = {"exp": 5, "log": 3, "sin": 2, "cos": 1}
+OTHER_WEIGHT = 2
 # These need no call of their own: sums, products and powers are the form itself.
 _STRUCTURAL = {"add", "sub", "mul", "div", "pow", "square", "sqrt", "inv", "neg"}
 
@@ -41,7 +47,7 @@ class Editor:
         self.mate, self.hints, self.freedom, self.random = mate, hints, freedom, random
         self.form, self.variables = form, hints.rows.variables
         places = list(sums(form))
-        self.sum, self.put = places[0] if self.chance(0.2) else self.any(places)
+        self.sum, self.put = places[0] if self.chance(0.3) else self.any(places)
         self.outermost = self.sum is form
         if len(self.sum) > 1 and self.chance(0.25):
             self.sum = (Term(1.0, ((bracket(*self.sum), 1.0),)),)
@@ -61,9 +67,8 @@ class Editor:
 
     def hint(self, beside: tuple[Factor, ...], waves: bool = True) -> Term:
         """Return a small term that, times these factors, would be a good addition to the sum."""
-        wave = waves and self.hints.waves and self.chance(WAVE_CHANCE)
         probed = self.put((*self.sum, Term(PROBE, beside)))
-        term = self.hints.best_term(probed, self.freedom, wave, self.random)
+        term = self.hints.best_term(probed, self.freedom, waves and self.chance(WAVE_CHANCE), self.random)
         # Inside a function the first-order estimate tends to overshoot.
         return term if self.outermost else term.times(scale=0.5)
 
@@ -75,22 +80,24 @@ class Editor:
 
     def argument(self) -> Term:
         """Return a term of a magnitude near 1, to put under a function."""
-        if self.chance(0.4):
-            term = self.hints.random_term(self.random)
-        else:
-            term = self.relative_hint(waves=False) if self.chance(0.6) else self.borrowed_term()
-            term = term.times(scale=1 / self.hints.magnitude(term))
-        return Term(abs(term.scale) * self.any((0.4, 1.0, 1.0, 2.5)), term.factors)
+        factors = (self.relative_hint(waves=False) if self.chance(0.4) else self.borrowed_term()).factors
+        if self.chance(0.7):
+            factors = tuple(factor for factor in factors if isinstance(factor[0], int))
+        size = self.hints.magnitude(Term(1.0, factors))
+        # Where the units agree, the true scale is often 1.
+        natural = 0.1 < size < 20 and self.chance(0.3)
+        return Term(1.0 if natural else self.any((0.4, 1.0, 1.0, 2.5)) / size, factors)
 
     def borrowed_term(self) -> Term:
         """Return the variables of a term of this form or the mate, or their ratio to this term's."""
-        source = self.any(list(all_terms(self.any((self.form, self.mate)))))
+        terms = list(all_terms(self.any((self.form, self.mate, self.mate))))
+        source = self.any([term for term in terms if term.factors and isinstance(term.factors[0][0], int)])
         factors = [factor for factor in source.factors if isinstance(factor[0], int)]
-        if self.chance(0.4):
+        if self.chance(0.25):
             factors += [
                 (base, -exponent) for base, exponent in self.term.factors if base in self.variables.positive
             ]
-        sign = self.any((1.0, 1.0, -1.0))
+        sign = self.any((1.0, 1.0, 1.0, -1.0))
         return Term(1.0, tuple((base, sign * exponent) for base, exponent in factors))
 
     def resized(self, term: Term) -> Term:
@@ -105,11 +112,13 @@ class Editor:
         )
 
     def function(self) -> str:
-        return self.any(sorted(self.variables.functions - _STRUCTURAL))
+        names = sorted(self.variables.functions - _STRUCTURAL)
+        return self.any([name for name in names for _ in range(FUNCTION_WEIGHTS.get(name, OTHER_WEIGHT))])
 
     def add_term(self) -> Form:
         """s → s + t, where t may share the factors of one of the terms."""
-        shared = self.any(((), self.term.factors, self.term.factors, self.term.factors[:1]))
+        own = self.term.factors
+        shared = self.any(((), own, own, own, tuple(factor for factor in own if self.chance(0.5))))
         return self.put((*self.sum, self.hint(shared).times(*shared)))
 
     def modulate(self) -> Form:
@@ -124,10 +133,13 @@ class Editor:
         return self.becomes(self.term.times((bracket(Term(1.0), term), exponent)))
 
     def multiply(self) -> Form:
-        """T → T·t, where t is a wave, a difference or a variable that takes either sign."""
-        term = self.relative_hint()
+        """T → T·t, where t is a wave, a difference or a signed variable. It may replace a factor."""
+        kept = self.term
+        if kept.factors and self.chance(0.3):
+            kept = kept.without(self.any(range(len(kept.factors))))
+        term = self.hint(kept.factors) if self.chance(0.85) else self.hints.random_term(self.random)
         exponent = self.any((1.0, 1.0, 1.0, 1.0, -1.0, 2.0))
-        return self.becomes(self.resized(self.term.times((bracket(term), exponent))))
+        return self.becomes(self.resized(kept.times((bracket(term), exponent))))
 
     def apply_function(self) -> Form:
         """T → T·f(t), T·(1 ± f(t))^p or T + f(t)"""
@@ -135,25 +147,38 @@ class Editor:
         arguments = [self.argument() for _ in range(function_named(name).arity)]
         if name == "exp" and self.chance(0.6):
             arguments[0] = arguments[0].times(scale=-1.0)
+        elif name == "log" and self.chance(0.3):
+            arguments[0] = arguments[0].times(scale=20.0)
         inside = tuple((term, Term(1.0)) if self.chance(0.1) else (term,) for term in arguments)
         factor: Factor = Call(name, inside), self.any((1.0, 1.0, 1.0, 1.0, -1.0))
         if self.chance(0.15):
             return self.put((*self.sum, self.resized(Term(1.0, (factor,))).times(scale=0.05)))
         if self.chance(0.6 if name == "exp" else 0.1):
-            factor = bracket(Term(1.0), Term(self.any((1.0, -1.0)), (factor,))), self.any((1.0, -1.0))
+            factor = (
+                bracket(Term(1.0), Term(self.any((1.0, 1.0, -1.0)), (factor,))),
+                self.any((1.0, -1.0, -1.0)),
+            )
         return self.becomes(self.resized(self.term.times(factor)))
 
     def saturate(self) -> Form:
         """T → T·(g(t)/t)^p, where g(t) starts out as t: a sine, a tanh, exp(t) - 1 or log(1 + t)."""
-        name, term = self.function(), self.argument()
+        name, exponent = self.function(), self.any((1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, 2.0))
+        own = [factor for factor in self.term.factors if isinstance(factor[0], int) and round(factor[1])]
+        if own and self.chance(0.35):
+            # One of the term's own variables bends.
+            variable, exponent = self.any(own)
+            term, exponent = Term(1.0, ((variable, 1.0),)), float(round(exponent))
+            name = "sin" if self.hints.waves and self.chance(0.5) else name
+            term = term.times(scale=1 / self.hints.magnitude(term))
+        else:
+            term = self.argument()
         if name == "exp" or ("exp" in self.variables.functions and self.chance(0.3)):
-            term = term.times(scale=self.any((1.0, -1.0)))
+            term = term.times(scale=self.any((0.3, -1.0)))
             curve = bracket(Term(1.0, ((call("exp", term), 1.0),)), Term(-1.0))
         elif function_named(name).arity == 1 and name != "cos":
             curve = call(name, Term(1.0), term) if name == "log" else call(name, term)
         else:
             raise Undefined
-        exponent = self.any((1.0, 1.0, 1.0, -1.0, -1.0, 2.0))
         kept = self.term
         if self.chance(0.5):
             kept = Term(
@@ -191,8 +216,7 @@ class Editor:
 
         if self.chance(0.4):
             return with_term(Term(self.any((-0.05, 0.1, 0.5)) * self.hints.magnitude(own)))
-        wave = self.hints.waves and self.chance(0.2)
-        term = self.hints.best_term(with_term(Term(PROBE)), self.freedom, wave, self.random)
+        term = self.hints.best_term(with_term(Term(PROBE)), self.freedom, self.chance(0.3), self.random)
         return with_term(
             term.times(scale=min(1.0, 0.3 * self.hints.magnitude(own) / self.hints.magnitude(term)))
         )
@@ -253,13 +277,23 @@ class Editor:
         return self.becomes(*terms)
 
     def borrow(self) -> Form:
-        """Take a function or a bracket from elsewhere in the form, or from the mate."""
+        """Take a function or a bracket from the form or the mate, perhaps with a multiple of its argument."""
         source = self.any((self.form, self.mate, self.mate))
         factor = self.any(
             [each for term in all_terms(source) for each in term.factors if isinstance(each[0], Call)]
         )
-        term = self.resized(self.term.times(factor))
-        return self.becomes(term) if self.chance(0.6) else self.becomes(self.term, term.times(scale=0.05))
+        base, exponent = factor
+        if isinstance(base, Call) and base.name != BRACKET and self.chance(0.5):
+            name = self.any(PERIODIC) if base.name in PERIODIC else base.name
+            inside = scaled(base.arguments[0], self.any((1.0, 2.0, 2.0, 0.5, -1.0, -2.0)))
+            factor = Call(name, (inside, *base.arguments[1:])), exponent
+        if self.chance(0.25):
+            share = self.any((0.3, 0.3, -0.1)) / self.hints.magnitude(Term(1.0, (factor,)))
+            factor = bracket(Term(1.0), Term(share, (factor,))), self.any((-1.0, -1.0, 0.5, -0.5))
+        elif self.chance(0.5):
+            kept = tuple(each for each in self.term.factors if isinstance(each[0], int) or self.chance(0.5))
+            return self.becomes(self.term, self.resized(Term(1.0, (*kept, factor))).times(scale=0.05))
+        return self.becomes(self.resized(self.term.times(factor)))
 
     def redraw(self) -> Form:
         """Put another product of powers in a term's place."""
@@ -284,18 +318,18 @@ class Editor:
 
 
 _MENU: dict[Callable[[Editor], Form], int] = {
-    Editor.add_term: 10,
-    Editor.modulate: 10,
+    Editor.add_term: 14,
+    Editor.modulate: 14,
     Editor.multiply: 5,
-    Editor.apply_function: 6,
-    Editor.saturate: 5,
+    Editor.apply_function: 7,
+    Editor.saturate: 10,
     Editor.wrap: 2,
     Editor.open_factor: 5,
     Editor.raise_sum: 5,
     Editor.remove: 5,
     Editor.swap_function: 2,
     Editor.expand: 1,
-    Editor.borrow: 3,
+    Editor.borrow: 6,
     Editor.redraw: 2,
     Editor.by_category: 12,
 }

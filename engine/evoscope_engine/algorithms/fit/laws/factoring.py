@@ -12,6 +12,8 @@ from evoscope_engine.primitives import portable
 # An exponent this near to a simple one is likely to be snapped to it.
 NEAR = 0.06
 FACTOR_PRICE, FREE_PRICE = 2.0, 7.0
+# People like √(1 - v²/c²) better than √(c² - v²)/c.
+RATIO_UNDER_ROOT = -1.0
 # Taking factors out of a sum must save this much.
 WORTH_BRACKETS = 1.0
 
@@ -59,7 +61,7 @@ def _powers_moved(
 ) -> tuple[Form, float]:
     """Move powers between the terms of form^exponent and `outside`. Return the terms and the price saved."""
     tables = [dict(term.factors) for term in form]
-    saved, nesting = 0.0, NESTED_FRACTION * (exponent < 0)
+    saved, nesting = 0.0, NESTED_FRACTION * (exponent < 0) if exponent.is_integer() else RATIO_UNDER_ROOT
     for base in dict.fromkeys(base for table in tables for base in table if not isinstance(base, Table)):
         inner, outer = [table.get(base, 0.0) for table in tables], outside.get(base, 0.0)
         if base in variables.positive:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from evoscope_engine.algorithms.fit.laws import prices
 from evoscope_engine.algorithms.fit.laws.factoring import factored
-from evoscope_engine.algorithms.fit.laws.fitting import EXPONENT, LOOSE, SCALE, Fit, Rows
-from evoscope_engine.algorithms.fit.laws.forms import Form, with_numbers
+from evoscope_engine.algorithms.fit.laws.fitting import EXPONENT, LOOSE, NEARLY_EXACT, SCALE, Fit, Rows
+from evoscope_engine.algorithms.fit.laws.forms import Form, Table, replaced, sums, with_numbers
 from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.kernels.snapping import ANY_SCALE, POWER, ZERO_ONLY, Choices, snap
 
@@ -47,7 +47,11 @@ def finished(form: Form, rows: Rows, rounds: int = ROUNDS) -> Fitted:
     """
     if not rows.variables.allows(math.e):
         return tidied(form, rows, rounds)
-    return _simplified(*fitted(form, rows), rounds, _exponents(tuple(prices.SIMPLE_EXPONENTS)))
+    exponents = _exponents(tuple(prices.SIMPLE_EXPONENTS))
+    best = _simplified(*fitted(form, rows), rounds, exponents)
+    while rows.variables.levels and (step := _first_acceptable(_with_a_table_less(best.form), best, rows)):
+        best = _simplified(*step, rounds, exponents)
+    return best
 
 
 def tidied(form: Form, rows: Rows, rounds: int = ROUNDS) -> Fitted:
@@ -90,6 +94,16 @@ def _trials(fit: Fit, numbers: Floats, order: list[int]) -> Iterator[Form]:
         yield fit.form(without_pivot_of=order[0])
 
 
+def _with_a_table_less(form: Form) -> Iterator[Form]:
+    """Yield the form with each table in turn replaced by one number."""
+    for terms, put in sums(form):
+        for place, term in enumerate(terms):
+            for position, (base, _) in enumerate(term.factors):
+                if isinstance(base, Table):
+                    mean = sum(base.values) / len(base.values)
+                    yield put(replaced(terms, place, term.without(position).times(scale=mean * LOOSE)))
+
+
 def _first_acceptable(forms: Iterator[Form], best: Fitted, rows: Rows) -> tuple[Fitted, Fit] | None:
     for form in forms:
         with contextlib.suppress(ArithmeticError):
@@ -111,6 +125,9 @@ def _snapped(
         owner = fit.owners[place]
         nats, numbers = prices.term_price(owner, variables) if owner else (0.0, 1)
         kinds[place], savings[place] = ZERO_ONLY if fit.centred[place] else ANY_SCALE, nats + each * numbers
+        # What depends on a material, say, is a measurement, and no round number unless the fit is exact.
+        if owner is None and now.error > NEARLY_EXACT:
+            kinds[place], savings[place] = ZERO_ONLY, 0.0
     products, units = rows.solver.curvature(fit.unknowns)
     values, order = fit.unknowns.numbers.copy(), np.empty(most, np.int64)
     variance = now.error * rows.count / max(rows.count - count, 1)

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoscope_engine.algorithms.fit.laws.algebra import table_of
-from evoscope_engine.algorithms.fit.laws.forms import BRACKET, PERIODIC, Base, Call, Form, Table, Term
+from evoscope_engine.algorithms.fit.laws.forms import (
+    BRACKET,
+    PERIODIC,
+    Base,
+    Call,
+    Form,
+    Table,
+    Term,
+    is_pair,
+)
 from evoscope_engine.algorithms.fit.laws.prices import SIMPLE_EXPONENTS, simple_scales
 from evoscope_engine.algorithms.fit.laws.variables import Variables
 from evoscope_engine.forests import function_symbols
@@ -19,6 +28,7 @@ from evoscope_engine.formulas.scores import Loss, error_factors, root_mean_squar
 from evoscope_engine.kernels import forest as symbols
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE, Forest
+from evoscope_engine.kernels.scanning import leverages
 from evoscope_engine.kernels.solver import FIXED
 from evoscope_engine.primitives import portable
 from evoscope_engine.problems.problem import Problem
@@ -34,6 +44,9 @@ LOOSE = 1.0001
 EXACT, EXACT_BY_MAGNITUDE = 1e-22, 1e-28
 # And below this they are what rounding a table to six or seven digits leaves.
 NEARLY_EXACT = 1e-11
+# Below this, the table is likely to follow a law.
+LAWLIKE_ERROR = 0.01
+LEAST_UNEXPLAINED = 1e-4
 
 
 class Freedom(NamedTuple):
@@ -42,8 +55,8 @@ class Freedom(NamedTuple):
     scales: bool = False
     # These positive variables get a free exponent in every term.
     exponents: tuple[int, ...] = ()
-    # Whether the above also holds inside sines and cosines, where a small change has a large effect.
-    waves: bool = True
+    # Whether the above also holds inside pairs, sines and cosines, where a small change has a large effect.
+    everywhere: bool = True
 
 
 AS_IT_IS, LOOSELY = Freedom(), Freedom(scales=True)
@@ -85,6 +98,19 @@ class Rows:
     def residuals(self, form: Form) -> Floats:
         """Return each row's error, times the solver's factor."""
         return self.solver.slopes(Fit(form, self).unknowns)[-1, : self.count].copy()
+
+    def unaided_residuals(self, form: Form) -> Floats:
+        """Estimate each row's error had it been left out, less what that adds to any fit of this size.
+
+        A term that serves a single row gains nothing by this measure.
+        """
+        slopes = self.solver.slopes(Fit(form, self).unknowns)
+        residuals = slopes[-1, : self.count].copy()
+        if self.solver.absolute:
+            return residuals
+        shares = leverages(slopes)[: self.count]
+        unaided: Floats = residuals * (1 - np.mean(shares)) / np.maximum(1 - shares, LEAST_UNEXPLAINED)
+        return unaided
 
 
 class _Place(int):
@@ -225,7 +251,7 @@ class Fit:
                 if level:
                     self._apply(symbols.ADD)
             return Table(base.variable, tuple(values))
-        inner = freedom if freedom.waves or base.name not in PERIODIC else AS_IT_IS
+        inner = freedom if freedom.everywhere or not (base.name in PERIODIC or is_pair(base)) else AS_IT_IS
         arguments = tuple(self._sum(each, inner, SCALE, base.name == BRACKET) for each in base.arguments)
         if base.name != BRACKET:
             self._apply(int(function_symbols([base.name])[0]))

@@ -109,10 +109,20 @@ def _putter(form: Form, put: Putter, place: int, position: int, index: int) -> P
     return inside
 
 
+def is_pair(base: Base) -> bool:
+    """Say whether this is the plain sum or difference of two variables."""
+    if not isinstance(base, Call) or base.name != BRACKET or len(base.arguments[0]) != 2:
+        return False
+    return all(
+        abs(scale) == 1 and len(factors) == 1 and factors[0][1] == 1 and isinstance(factors[0][0], int)
+        for scale, factors in base.arguments[0]
+    )
+
+
 def parts(form: Form) -> int:
-    """Count terms, functions and tables. A product of powers is one part, however many variables it has."""
+    """Count terms, functions and tables. A product of powers is one part, and so is a pair."""
     return sum(
-        1 + sum(not isinstance(base, int) and base[0] != BRACKET for base, _ in term.factors)
+        1 + sum((base[0] != BRACKET) - is_pair(base) for base, _ in term.factors if not isinstance(base, int))
         for term in all_terms(form)
     )
 

@@ -1,26 +1,29 @@
 """Hints from the residuals: which small term would help most at some place in a form."""
 
+import math
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from evoscope_engine.algorithms.fit.laws.algebra import Undefined, power
+from evoscope_engine.algorithms.fit.laws.algebra import Undefined
 from evoscope_engine.algorithms.fit.laws.fitting import PROBE, Fit, Freedom, Rows
 from evoscope_engine.algorithms.fit.laws.forms import PERIODIC, Base, Factor, Form, Term, bracket, call
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.lanes import WIDTH
-from evoscope_engine.kernels.scanning import ANY_WAVES, GAIN, ITSELF, ROUND_WAVES, scan
+from evoscope_engine.kernels.scanning import ANY_WAVES, GAIN, ITSELF, ROUND_WAVES, SHIFTED_WAVES, scan
 from evoscope_engine.primitives import portable
 
 ROWS = 320
 PRODUCTS, WAVE_PRODUCTS, WAVE_MULTIPLES = 200, 70, 12
+ROUND_MULTIPLES, FREE_WAVE_CHANCE = 4, 0.4
+HANDICAPS = {ITSELF: 1.0, ROUND_WAVES: 1.1, SHIFTED_WAVES: 1.0, ANY_WAVES: 0.6}
 # Now and then a few single variables are tried with waves so short that few rows fall on each.
-SHORT_WAVE_CHANCE, SHORT_WAVE_PRODUCTS, SHORT_WAVE_MULTIPLES = 0.15, 6, 150
+SHORT_WAVE_CHANCE, SHORT_WAVE_PRODUCTS, SHORT_WAVE_MULTIPLES = 0.1, 4, 150
 # Sums and differences are offered for this many pairs of variables whose magnitudes are alike.
 PAIRS, ALIKE = 45, 8.0
 # The chance of passing over each hint for the next best.
-PASS_CHANCE = 0.45
+PASS_CHANCE = 0.4
 
 
 class Hints:
@@ -43,7 +46,7 @@ class Hints:
         few = variables.primary[:PAIRS]
         pairs = [(a, b) for a, b in combinations(few, 2) if sizes[a] / ALIKE < sizes[b] < sizes[a] * ALIKE]
         for a, b in pairs if len(pairs) <= PAIRS else ():
-            for sign, chance in ((-1.0, 0.5), (1.0, 0.15)):
+            for sign, chance in ((-1.0, 0.35), (1.0, 0.08)):
                 pair = bracket(Term(1.0, ((a, 1.0),)), Term(sign, ((b, 1.0),)))
                 bases.append((pair, values[a] + sign * values[b], chance * len(few) / len(pairs)))
         found: list[tuple[tuple[Factor, ...], Floats, float]] = [((), np.ones(self.length), 0.0)]
@@ -69,37 +72,50 @@ class Hints:
         slopes = solver.slopes(Fit((Term(PROBE, term.factors),), self.rows).unknowns)
         return abs(term.scale) * float(np.sum(np.abs(slopes[0])) / np.sum(solver.factors))
 
-    def best_term(self, probed: Form, freedom: Freedom, wave: bool, random: np.random.Generator) -> Term:
+    def best_term(self, probed: Form, freedom: Freedom, waves: bool, random: np.random.Generator) -> Term:
         """Return a promising multiple of the term whose scale is PROBE, as a term to multiply it by."""
         fit = Fit(probed, self.rows, freedom)
         slopes = self.rows.solver.slopes(fit.unknowns)[:, : self.length]
         probe = int(np.flatnonzero(fit.unknowns.numbers == PROBE)[0])
         response, basis = slopes[probe].copy(), np.delete(slopes, probe, axis=0)
-        mode, multiples = ITSELF, 0
-        if not wave:
-            products = self._products(PRODUCTS, random, singles=True)
-        elif random.random() < SHORT_WAVE_CHANCE:
-            mode, multiples = ANY_WAVES, SHORT_WAVE_MULTIPLES
-            products = self._products(SHORT_WAVE_PRODUCTS, random) * [1, 0, 0]
-        else:
-            mode, multiples = (ROUND_WAVES, 4) if random.random() < 0.55 else (ANY_WAVES, WAVE_MULTIPLES)
-            products = self._products(WAVE_PRODUCTS, random, singles=True, squares=False)
-        results = scan(basis, response, self.pieces[1], products, mode, multiples)
-        gains, firsts = np.unique(results[:, GAIN], return_index=True)
-        rank = 0
-        while rank + 1 < gains.size and random.random() < PASS_CHANCE:
-            rank += 1
-        gain, frequency, sine, cosine = results[firsts[-1 - rank]].tolist()
+        trials = [(ITSELF, 0, self._products(PRODUCTS, random, singles=True))]
+        if waves and self.waves:
+            angles = self._products(WAVE_PRODUCTS, random, singles=True, squares=False)
+            trials.append((ROUND_WAVES if random.random() < 0.5 else SHIFTED_WAVES, ROUND_MULTIPLES, angles))
+            if random.random() < SHORT_WAVE_CHANCE:
+                trials.append(
+                    (ANY_WAVES, SHORT_WAVE_MULTIPLES, self._products(SHORT_WAVE_PRODUCTS, random) * [1, 0, 0])
+                )
+            elif random.random() < FREE_WAVE_CHANCE:
+                trials.append((ANY_WAVES, WAVE_MULTIPLES, angles))
+        found = [
+            self._drawn(scan(basis.copy(), response, self.pieces[1], products, *how), random)
+            for *how, products in trials
+        ]
+        # A wave has more ways to fit by chance, and a product's exponents will still be tuned.
+        merits = [
+            result[GAIN] * HANDICAPS[mode] * (0.5 + random.random())
+            for (_, result), (mode, _, _) in zip(found, trials, strict=True)
+        ]
+        best = merits.index(max(merits))
+        (place, (gain, frequency, sine, cosine)), (mode, _, products) = found[best], trials[best]
         if not gain > 0:
             raise Undefined
-        if not wave:
-            return self._term(products[firsts[-1 - rank]], sine)
-        angle = self._term(products[firsts[-1 - rank]], frequency)
+        if mode == ITSELF:
+            return self._term(products[place], sine)
+        angle = self._term(products[place], frequency)
         if not sine or not cosine:
             return Term(sine + cosine, ((call("sin" if sine else "cos", angle), 1.0),))
-        phase = float(portable.apply("atan", cosine / sine))
-        size = sine * power(1 + (cosine / sine) * (cosine / sine), 0.5)
-        return Term(size, ((call("sin", angle, Term(phase)), 1.0),))
+        slope = cosine / sine
+        wave = call("sin", angle, Term(float(portable.apply("atan", slope))))
+        return Term(sine * math.sqrt(1 + slope * slope), ((wave, 1.0),))
+
+    def _drawn(self, results: Floats, random: np.random.Generator) -> tuple[int, list[float]]:
+        """Return the place and the row of one of the best results."""
+        places = np.unique(results[:, GAIN], return_index=True)[1].tolist()
+        while len(places) > 1 and random.random() < PASS_CHANCE:
+            places.pop()
+        return places[-1], results[places[-1]].tolist()
 
     def _term(self, product: Ints, scale: float) -> Term:
         return Term(scale, tuple(factor for piece in product for factor in self.pieces[0][piece]))
@@ -112,8 +128,9 @@ class Hints:
         products = np.searchsorted(chances, random.random((count, 3)), side="right") % len(factors)
         products[:, 1:] *= random.random((count, 1)) < ([0.97, 0.45] if singles else [0.55, 0.2])
         if singles:
-            lone = np.zeros((min(len(factors), 2 * count), 3), np.int64)
-            lone[:, 0] = random.permutation(len(factors))[: len(lone)]
-            products = np.concatenate([lone, products])
+            lone = random.permutation(np.arange(len(factors))[:: 1 if squares else 2])[: 2 * count]
+            products = np.concatenate([lone[:, None] * [1, 0, 0], products])
+        if squares:
+            return products
         # A base's square follows it, as does that of its reciprocal.
-        return products if squares else products - (products > 0) * (1 - products % 2)
+        return products - (products > 0) * (1 - products % 2)

@@ -6,7 +6,9 @@ all whole or halves, have places of their own.
 """
 
 import math
+import zlib
 from collections.abc import Callable, Container
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,16 +30,22 @@ from evoscope_engine.primitives import portable
 
 SHAPES_PER_NICHE = 3
 # Forms may grow only slowly, so that the small ones are tried first.
-FIRST_PARTS, EDITS_PER_PART, MOST_PARTS = 4, 50, 18
+FIRST_PARTS, EDITS_PER_PART, MOST_PARTS = 4, 90, 14
 TRIALS, TOLERANCE = 40, 3e-4
 # How often an edit is followed by freeing every exponent, and the most numbers and variables then.
 DENSE_CHANCE, MOST_NUMBERS, MOST_VARIABLES = 0.65, 60, 10
+EVERYWHERE_CHANCE = 0.3
 # How often the child of a tidy parent, and of another, is to be tidy.
 TIDY_CHANCE, TIDYING_CHANCE = 0.75, 0.25
 # A new part is expected to cost this much, and a child may fall this far short in the hope of finishing well.
 PART_NATS, HOPE = 4.0, 8.0
 # A child whose error is within this factor of the best is finished with every care.
 CONTENDER = 1.03
+REMEMBERED = 300
+# A member's chance to be a parent starts to fall after about so many edits.
+WEARING_TRIES = 60
+# The chance grows with the root of the factor by which its error is below all smaller forms'.
+LEAST_LEAD, GREATEST_LEAD = 0.05, 100.0
 
 
 class Niche(NamedTuple):
@@ -94,6 +102,8 @@ class Pool:
         self.members: list[Member] = []
         # The edits that have been made since the pool was empty.
         self.age = 0
+        # Many edits lead to the same optimum. These are the marks of the latest that were finished.
+        self.seen: list[int] = []
 
     @property
     def best(self) -> Member:
@@ -150,6 +160,10 @@ class Pool:
         error = fit.improve(TRIALS, TOLERANCE, needed)
         if not error < needed and error > rows.exact:
             return error, None
+        mark = zlib.crc32(f"{niche} {len(fit.roles)} {error:.3e}".encode())
+        if mark in self.seen and error > rows.exact:
+            return error, None
+        self.seen = [*self.seen[-REMEMBERED:], mark]
         if error <= CONTENDER * self.best.fitted.error:
             done = finished(fit.form(), rows)
             if tidy and not is_tidy(done.form):
@@ -173,21 +187,27 @@ class Pool:
         return min([bar, *rivals[SHAPES_PER_NICHE - 1 :]])
 
     def _parent(self, random: np.random.Generator) -> int:
-        """Favour the best of all and of each niche, small forms, and those that are still fresh."""
-        weights, rank, last, best = [], 0, None, self.best
-        for each in self.members:
-            rank, last = rank + 1 if each.niche[:2] == last else 1, each.niche[:2]
-            size = 3 + each.niche.parts
-            weights.append((3.0 if each is best else 1.0) / (rank * size * size * math.sqrt(10 + each.tries)))
+        """Favour small forms, those that fit far better than any smaller, and those that are still fresh."""
+        weights, best = [], self.best
+        smaller = {True: math.inf, False: math.inf}
+        for (size, tidy), group in groupby(self.members, lambda each: each.niche[:2]):
+            rivals = list(group)
+            for rank, each in enumerate(rivals, 1):
+                lead = min(
+                    max(smaller[tidy] / each.fitted.error, LEAST_LEAD), GREATEST_LEAD if size > 1 else 4.0
+                )
+                merit = math.sqrt(lead / (rank * (3 + size) * (WEARING_TRIES + each.tries)))
+                weights.append((2.0 if each is best else 1.0) * merit / ((3 + size) * (3 + size)))
+            smaller[tidy] = min(smaller[tidy], rivals[0].fitted.error)
         shares = np.cumsum(weights)
         return int(np.searchsorted(shares, random.random() * shares[-1]))
 
     def _freedom(self, form: Form, random: np.random.Generator) -> Freedom:
         variables = self.rows.variables
-        waves = random.random() < 0.5
+        everywhere = random.random() < EVERYWHERE_CHANCE
         if random.random() >= DENSE_CHANCE:
-            return Freedom(True, (), waves)
+            return Freedom(True, (), everywhere)
         positive = [variable for variable in variables.primary if variable in variables.positive]
         if len(positive) > MOST_VARIABLES:
             positive = sorted(variables_of(form) & variables.positive)
-        return Freedom(True, tuple(positive), waves)
+        return Freedom(True, tuple(positive), everywhere)

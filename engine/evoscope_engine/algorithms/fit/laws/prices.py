@@ -11,10 +11,15 @@ from evoscope_engine.algorithms.fit.laws.forms import BRACKET, PERIODIC, Form, T
 from evoscope_engine.primitives import portable
 
 TERM, BRACKETS, FUNCTION, WAVE, VARIABLE = 1.0, 1.0, 2.5, 3.0, 0.5
+LINEAR_INPUT = 0.8
+# A wave whose length is fitted has many ways to match noise, as has any number inside a function.
+FREE_WAVE, INNER_NUMBER = 3.0, 0.5
 # A fraction within a denominator costs this much more.
-NESTED_FRACTION = 0.6
+NESTED_FRACTION = 1.8
 # A free exponent costs this much more than a free scale.
 FREE_EXPONENT = 3.0
+# And a nat more for each unit by which it exceeds this.
+LARGE_EXPONENT = 5.0
 # A simple scale is charged this share of its price, which is the odds against finding it by chance.
 SIMPLE_SCALE_SHARE = 0.6
 LEAST_NUMBER_PRICE = 1.25
@@ -36,13 +41,13 @@ class Fraction(NamedTuple):
 
 @cache
 def simple_scales() -> dict[float, Fraction]:
-    small = [*range(1, 13), 16, 32]
+    small = [*range(1, 13), 15, 16, 20, 24, 32]
     ratios = [(above, below, pis) for above in small for below in small for pis in range(-2, 3)]
     ratios += [ratio for whole in range(13, 101) for ratio in ((whole, 1, 0), (1, whole, 0))]
     table = {}
     for above, below, pis in ratios:
-        price = 1.5 * _log(above * below) + 2.0 * abs(pis) + (above * below > 1)
-        if math.gcd(above, below) == 1 and (price < 9.5 or above * below in (above, below)):
+        price = 1.5 * _log(above * below) + 2.0 * abs(pis) + (above * below > 1 or pis != 0)
+        if math.gcd(above, below) == 1 and (price < 10.5 or above * below in (above, below)):
             top, bottom = above * math.prod([math.pi] * pis), below * math.prod([math.pi] * -pis)
             table[top / bottom] = table[-top / bottom] = Fraction(price, above, below, pis)
     return table
@@ -73,7 +78,7 @@ def price(form: Form, variables: int) -> Price:
         # The linear model is no find among thousands of shapes: only its inputs have to be named.
         ways = sum(_log(variables - taken) - _log(taken + 1) for taken in range(chosen))
         nats, numbers = zip(*(_scale_price(term.scale) for term in form), strict=True)
-        return Price(TERM + VARIABLE + ways + 0.2 * len(form) + sum(nats), sum(numbers))
+        return Price(TERM + ways + LINEAR_INPUT * chosen + sum(nats), sum(numbers))
     return _sum_price(form, variables)
 
 
@@ -81,7 +86,7 @@ def term_price(term: Term, variables: int) -> Price:
     nats, numbers = _scale_price(term.scale)
     named = 0
     for base, exponent in term.factors:
-        nats += SIMPLE_EXPONENTS.get(exponent, FREE_EXPONENT)
+        nats += SIMPLE_EXPONENTS.get(exponent, FREE_EXPONENT + max(abs(exponent) - LARGE_EXPONENT, 0.0))
         numbers += exponent not in SIMPLE_EXPONENTS
         if isinstance(base, int):
             named += 1
@@ -91,13 +96,15 @@ def term_price(term: Term, variables: int) -> Price:
             numbers += sum(_scale_price(value)[1] for value in base.values)
         else:
             nats += BRACKETS if base.name == BRACKET else WAVE if base.name in PERIODIC else FUNCTION
-            if base.name == BRACKET and exponent < 0:
+            if base.name == BRACKET and exponent < 0 and exponent.is_integer():
                 nats += NESTED_FRACTION * sum(
                     each < 0 for own in base.arguments[0] for _, each in own.factors
                 )
             for argument in base.arguments:
                 inner = _sum_price(argument, variables)
-                nats, numbers = nats + inner.nats, numbers + inner.numbers
+                nats += inner.nats + INNER_NUMBER * inner.numbers
+                nats += FREE_WAVE * (base.name in PERIODIC and inner.numbers > 0)
+                numbers += inner.numbers
     return Price(TERM + nats, numbers)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evoscope_engine.algorithms.fit.laws.fitting import LOOSELY, Fit, Freedom, Rows
-from evoscope_engine.algorithms.fit.laws.forms import Form, Table, Term
+from evoscope_engine.algorithms.fit.laws.forms import Form, Table, Term, call
 from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.primitives import portable
 
@@ -16,7 +16,7 @@ CANDIDATES = 150
 
 
 def simplest_forms(rows: Rows) -> Iterator[Form]:
-    """Yield a constant and a product of powers, also by category, with their numbers fitted."""
+    """Yield a constant, a product of powers, also by category, and exponentials, all fitted."""
     yield _fitted((Term(1.0),), rows, LOOSELY)
     variables = rows.variables
     positive = [variable for variable in variables.primary if variable in variables.positive]
@@ -31,8 +31,21 @@ def simplest_forms(rows: Rows) -> Iterator[Form]:
     # Logarithms give the right exponents over any range, but are misled by noise around zero.
     for start in (exponents, [0.0] * len(chosen)):
         yield (product := _fitted((Term(1.0, tuple(zip(free.exponents, start, strict=True))),), rows, free))
+    if "exp" in variables.functions and (rows.y > 0).all() | (rows.y < 0).all():
+        yield from _exponentials(rows, logs)
     for variable, levels in variables.levels.items():
         yield _fitted((product[0].times((Table(variable, (1.0,) * levels), 1.0)),), rows, free)
+
+
+def _exponentials(rows: Rows, logs: Floats) -> Iterator[Form]:
+    """Yield the exponential of the variable, and of the reciprocal, that goes best with the logarithms."""
+    variables = rows.variables
+    for exponent, usable in ((1.0, variables.primary), (-1.0, sorted(variables.positive))):
+        columns = rows.values[usable] if exponent > 0 else 1 / rows.values[usable]
+        for place in forward_selection(columns, logs, np.ones(logs.size), 1):
+            rate = portable.least_squares(np.column_stack([np.ones(logs.size), columns[place]]), logs)[1]
+            growth = call("exp", Term(float(rate), ((usable[place], exponent),)))
+            yield _fitted((Term(1.0, ((growth, 1.0),)),), rows, LOOSELY)
 
 
 def linear_forms(rows: Rows, most: int) -> Iterator[Form]:

@@ -14,6 +14,7 @@ from evoscope_engine.algorithms.fit.laws.forms import (
     Table,
     Term,
     bracket,
+    call,
     replaced,
     scaled,
 )
@@ -105,14 +106,20 @@ class _Writer:
         return tree
 
     def upright(self, term: Term) -> Term:
-        """Turn -(a - b) into b - a."""
+        """Turn -(a - b) into b - a, and -log(a/b) into log(b/a)."""
         for place, (base, exponent) in enumerate(term.factors if term.scale < 0 else ()):
-            if isinstance(base, Call) and base.name == BRACKET and exponent % 2 == 1:
-                inside = base.arguments[0]
-                if any(each.scale < 0 for each in inside):
-                    return Term(
-                        -term.scale, replaced(term.factors, place, (bracket(*scaled(inside, -1.0)), exponent))
-                    )
+            if not isinstance(base, Call) or exponent % 2 != 1:
+                continue
+            inside = base.arguments[0]
+            if base.name == BRACKET and any(each.scale < 0 for each in inside):
+                turned = bracket(*scaled(inside, -1.0))
+            elif base.name == "log" and len(inside) == 1 and any(own < 0 for _, own in inside[0].factors):
+                turned = call(
+                    "log", *plain((Term(1.0, ((bracket(*inside), -1.0),)),), self.variables.unsigned)
+                )
+            else:
+                continue
+            return Term(-term.scale, replaced(term.factors, place, (turned, exponent)))
         return term
 
     def gathered(self, term: Term) -> Term:

@@ -276,6 +276,8 @@ class _Parser:
             raise _error("Unknown name", token.position)
         if len(alike := self.by_look.get(_look(word), [])) == 1:
             return {alike[0]: 1.0}
+        if bare and self.free_constants and not alike and FREE_CONSTANT.fullmatch(_look(word)):
+            return {_look(word): 1.0}
         raise _error(f"Unknown name {word[:60]!r}", token.position, self.name_advice(token))
 
     @cached_property

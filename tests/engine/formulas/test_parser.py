@@ -162,3 +162,11 @@ def test_a_formula_can_be_typed_as_pages_show_it(typed, meant):
 def test_pi_is_written_by_name_unless_a_column_has_that_name():
     assert formula_text(["div", {"x": np.pi}, -np.pi]) == "pi*x/(-pi)"
     assert formula_text({"pi": np.pi}) == '3.141592653589793*"pi"'
+
+
+def test_a_free_constant_can_have_its_subscript():
+    assert parse_formula("c₁ + c²", ["c"], free_constants=True) == [
+        "add",
+        {"c1": 1.0},
+        ["square", {"c": 1.0}],
+    ]

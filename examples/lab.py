@@ -64,12 +64,9 @@ class ImmigrantGP(Algorithm):
     def advance(self, state, context):
         population = state.population
         children = self.offspring(population, context.select(population, self.population_size), context)
-        parts = [
-            population.best(self.elites),
-            self.newcomers(self.immigrants, context),
-            children.best(len(children)),
-        ]
-        return State(Individuals.join(parts).take(np.arange(self.population_size)))
+        newcomers = self.newcomers(self.immigrants, context)
+        ranked = Individuals.join([population.best(self.elites), newcomers, children.best(len(children))])
+        return State(ranked.take(np.arange(self.population_size)))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class OwnSettings(BaseModel):
         return value
 
 
-def _free(trees: int, rows: int) -> float:
+def _free(trees: int, rows: int, **own: Any) -> float:
     return 0.0
 
 
@@ -45,9 +45,9 @@ class Component:
     settings: type[OwnSettings] = OwnSettings
     # Own settings that are kept among the algorithm's, as a tournament's size is in `tournament_size`.
     housed: Mapping[str, str] = field(default_factory=dict)
-    # What one call costs, by trees and rows, for an algorithm's estimates.
-    memory_bytes: Callable[[int, int], float] = _free
-    seconds: Callable[[int, int], float] = _free
+    # What one call costs, by trees, rows and its own settings, for an algorithm's estimates.
+    memory_bytes: Callable[..., float] = _free
+    seconds: Callable[..., float] = _free
 
     @classmethod
     def of(cls, function: Callable[..., Any], **costs: Any) -> "Component":

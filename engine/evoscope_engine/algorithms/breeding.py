@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -10,7 +10,7 @@ from evoscope_engine.algorithms.base import ALGORITHMS, BaseAlgorithm
 from evoscope_engine.algorithms.breeding_settings import BreedingSettings
 from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.settings import setting
-from evoscope_engine.components import Component, name_of
+from evoscope_engine.components import Component, name_of, settings_of
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.operators.brood import CROSSOVER
@@ -32,16 +32,19 @@ class BreedingAlgorithm(BreedingSettings, BaseAlgorithm):
         return math.ceil(min(self.generations, max(0, left) / max(1, self.brood_size)))
 
     def memory_bytes(self, rows: int, inputs: int) -> int:
-        own = sum(each.memory_bytes(self.most_individuals(), rows) for each in self._components())
+        own = sum(
+            each.memory_bytes(self.most_individuals(), rows, **given) for each, given in self._components()
+        )
         return super().memory_bytes(rows, inputs) + int(own)
 
     def search_seconds(self, rows: int) -> float:
-        own = sum(each.seconds(self.most_individuals(), rows) for each in self._components())
+        own = sum(each.seconds(self.most_individuals(), rows, **given) for each, given in self._components())
         draws = 0 if "tournament_size" in self.idle_settings() else 2 * self.tournament_size
         return super().search_seconds(rows) + own + 2e-9 * draws * self.most_individuals()
 
-    def _components(self) -> Iterator[Component]:
-        return (registry[name_of(choice)] for _, registry, choice in self.choices())
+    def _components(self) -> Iterator[tuple[Component, dict[str, Any]]]:
+        for _, registry, choice in self.choices():
+            yield registry[name_of(choice)], dict(settings_of(registry, choice))
 
 
 class Algorithm(BreedingAlgorithm):

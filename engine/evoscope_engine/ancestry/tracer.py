@@ -50,8 +50,7 @@ class Tracer:
         self.population = census.living[: census.founders.size]
         self.takeover.add(generation, census.founders, int(census.series["founders"]))
         for litter in litters:
-            # Without a spread they were never scored, and cannot join a population.
-            if litter.scored is not None and litter.ids.size and "spread" in litter.scored.traits:
+            if litter.scored is not None and litter.ids.size:
                 self._recent.append(part := self._table(litter, litter.scored))
                 self._recent_size += max(part.sources.size, 10 * len(part))
         if self._recent_size > WINDOW:

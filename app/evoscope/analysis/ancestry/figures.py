@@ -134,6 +134,9 @@ def _muller(story: Ancestry) -> Figure:
 
 
 def _success(whole: Columns, operators: list[str]) -> Figure:
+    """Of many operators, the most successful."""
+    best = sorted(operators, key=lambda name: -np.nansum(whole[success_series(name)[0]]))[: len(PALETTE)]
+    operators = [name for name in operators if name in best]
     traces = [
         line(
             *_binned(whole, success_series(name)[0]), operator_words([name]), colour(place), 1.6, dash(place)

@@ -130,7 +130,9 @@ class OneOf:
             if own:
                 properties = {"name": {"const": name}} | own
                 objects.append({"type": "object", "properties": properties, "required": ["name"]})
-        names = {"type": "string", "enum": list(self.registry)} if self.registry else {"not": {}}
+        names: dict[str, Any] = (
+            {"type": "string", "enum": list(self.registry)} if self.registry else {"not": {}}
+        )
         return ({"anyOf": [names, *objects]} if objects else names) | {"components": components}
 
     def _validate(self, given: Any) -> Choice:
@@ -158,7 +160,7 @@ def bound(registry: Registry[Component], choice: Choice) -> Callable[..., Any]:
 class blame:
     """A context. If the entry is a plug-in's, whatever is raised within becomes a `PluginError` naming it."""
 
-    def __init__(self, registry: Registry[Any], name: str, *passing: type[Exception]) -> None:
+    def __init__(self, registry: Registry[Any], name: str, *passing: type[BaseException]) -> None:
         self.registry, self.name, self.passing = registry, name, passing
 
     def __enter__(self) -> None:

@@ -162,7 +162,7 @@ def test_plugins_work_in_any_algorithm_and_are_traced(example, algorithm):
 
 
 def test_a_mutation_that_grows_too_large_is_dropped(write):
-    write('plugins.mutation("halve")(lambda tree, random: ["mul", 0.5, tree])')
+    write('plugins.mutation("halve")(lambda tree, random: ("mul", random.choice([2, 3]), tree))')
     algorithm = SMALL.changed(mutations=["halve"], mutation_rate=1, crossover_rate=0, max_length=9, elites=0)
     search = Search(PROBLEM, algorithm.changed(generations=10), 1)
 

@@ -69,3 +69,24 @@ def test_a_run_of_the_first_release_says_what_it_lacks(shared_lab):
 
     assert answer.status_code == 404 and "release 1.0.0" in answer.json()["detail"]
     assert "neither parents nor operators" in shared_lab.pages.get(f"/runs/{run}/ancestry").text
+
+
+def test_another_engines_parents_give_what_they_allow(shared_lab):
+    run = shared_lab.call("POST", "/tracked-runs", {"name": "Theirs", "X": [[1], [2], [4]], "y": [1, 2, 3]})[
+        "id"
+    ]
+    trees = [{"x1": 1.0}, 2.0, 3.0]
+    shared_lab.call("POST", f"/runs/{run}/generations", {"trees": trees, "fitness": [3, 2, 1]})
+    assert "reported no parents" in shared_lab.pages.get(f"/runs/{run}/ancestry").text
+    report = {"trees": trees, "fitness": [2, 0.5, 4], "parents": [[1], [1, 2], [1]], "operators": ["<b>"] * 3}
+    shared_lab.call("POST", f"/runs/{run}/generations", report)
+
+    steps = shared_lab.get(f"/runs/{run}/ancestry")["steps"]
+
+    assert [(step["id"], step["parents"]) for step in steps] == [(1, []), (4, [1, 2])]
+    assert shared_lab.get(f"/runs/{run}/series")["<b>_better"][-1] == pytest.approx(1 / 3)
+    page = shared_lab.pages.get(f"/runs/{run}/ancestry").text
+    assert "single nodes cannot be traced" in page and "What happened in them" in page and "<b>" not in page
+    for name in FIGURES[1:]:
+        assert shared_lab.get(f"/runs/{run}/ancestry/figures/{name}")["data"]
+    assert shared_lab.api.get(f"/runs/{run}/ancestry?format=alife").text.count("\n") == 4

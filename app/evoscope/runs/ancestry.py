@@ -46,7 +46,7 @@ def keep_story(session: Session, run_id: int, generation: int, story: bytes | No
 
 def stored(session: Session, run_id: int, generation: int) -> bytes | None:
     row = session.get(models.Ancestry, (run_id, generation))
-    return row and row.content
+    return None if row is None else row.content
 
 
 def keep_descent(session: Session, run_id: int, generation: int, descent: Descent) -> int:

@@ -270,6 +270,10 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
+    def _house_settings(cls, given: Any) -> Any:
+        return cls._housed(given)
+
+    @classmethod
     def _housed(cls, given: Any) -> Any:
         """Move a component's settings to where the algorithm keeps them: `size` to `tournament_size`."""
         for field, registry in cls.registries().items() if isinstance(given, dict) else ():

@@ -1,5 +1,6 @@
 """Crossover and mutation. Built-in ones share one compiled call; those in Python follow it."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -95,7 +96,8 @@ class Breeder:
     def _within_limits(self, returned: Tree) -> Tree | None:
         if any(True for _ in islice(subtrees(returned), self.grammar.max_length, None)):
             return None
-        tree = check_tree(returned, self.inputs)
+        # Through JSON, NumPy's numbers and tuples become plain ones.
+        tree = check_tree(json.loads(json.dumps(returned, default=float)), self.inputs)
         return tree if tree_depth(tree) <= self.grammar.max_depth else None
 
 

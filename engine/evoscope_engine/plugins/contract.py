@@ -79,7 +79,7 @@ def _parents_untouched(problem: Problem, algorithm: BaseAlgorithm) -> str | None
     search = Search(problem, algorithm, 1)
     for record in search:
         parents = search.population().individuals
-        arrays = [*parents.forest, *parents.traits.values(), problem.X, problem.y]
+        arrays: list[Any] = [*parents.forest, *parents.traits.values(), problem.X, problem.y]
         before = [array.tobytes() for array in arrays]
         search.step()
         if before != [array.tobytes() for array in arrays]:

@@ -1,5 +1,6 @@
 """A story in the words and groups that its tab shows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,6 +46,16 @@ def maker_words(step: Step) -> str:
     if step["operators"] == [RANDOM]:
         return f"Random tree {step['id']:,}"
     return operator_words(step["operators"][-1:]).capitalize()
+
+
+def gain_words(step: KeyStep, steps: Sequence[KeyStep]) -> str:
+    """All gains have the same decimals, enough for the smallest, unless they span too many magnitudes."""
+    if step["gain"] is None:
+        return ""
+    gains = [each["gain"] for each in steps if each["gain"]]
+    if not gains or min(gains) < 1e-7 or max(gains) > 1e4:
+        return f"{step['gain']:+.2e}"
+    return f"{step['gain']:+.{max(3, -math.floor(math.log10(min(gains))))}f}"
 
 
 def fragments(tree: Tree, nodes: Sequence[int]) -> list[str]:

@@ -31,7 +31,7 @@ class OwnSettings(BaseModel):
         return value
 
 
-def _free(trees: int, rows: int, **own: Any) -> float:
+def _free(trees: int, rows: int, /, **own: Any) -> float:
     return 0.0
 
 

@@ -70,7 +70,8 @@ class BreedingSettings(Settings):
         "Variation",
         ("single_point", "multi_point", "remove_branch", "replace_branch"),
         "Mutations",
-        "A child that is mutated undergoes one of these, all being equally likely.",
+        "Equally likely. single_point shakes one leaf and multi_point all. A random subtree gives way to "
+        "a leaf (remove_branch), a PTC2 tree (replace_branch) or a tree made by the grow method (subtree).",
         min_length=1,
         max_length=50,
     )

@@ -62,7 +62,10 @@ def _trial(noun: str, name: str) -> tuple[Problem, BaseAlgorithm]:
 def _runs(problem: Problem, algorithm: BaseAlgorithm) -> str | None:
     search = Search(problem, algorithm, 1)
     list(search)
-    algorithm.profile(len(problem.inputs))
+    # What a launch asks of it.
+    algorithm.profile(inputs := len(problem.inputs))
+    for estimate in (algorithm.memory_bytes, algorithm.estimated_seconds, algorithm.generation_seconds):
+        estimate(problem.train_rows, inputs)
     return None if search.front() else "It found no model."
 
 

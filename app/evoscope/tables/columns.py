@@ -31,6 +31,7 @@ _SERIAL_DAYS = (20_000, 70_000)
 _USUAL_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "?", "-", "NULL", "null"}
 _ZERO_PADDED = re.compile(r"^0\d{4,}$", re.MULTILINE)
 _FEWEST_COUNTED_ROWS = 5
+_YEARS = (1500, 2200)
 _LAST_CELLS = 3 * CLOSING_ROWS
 
 
@@ -216,7 +217,9 @@ def _lone_levels(column: Column) -> list[str]:
 
 
 def _counts(values: Values) -> bool:
-    """Do these go up by one from row to row, but for a few rows that were deleted?"""
+    """Do these go up by one from row to row, but for a few deleted rows, and are they no years?"""
+    if _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
+        return False
     with np.errstate(over="ignore"):
         steps = np.diff(values)
     return len(values) >= _FEWEST_COUNTED_ROWS and bool((steps >= 1).all() and np.mean(steps == 1) >= 0.8)

@@ -22,7 +22,9 @@ _CHANCE, _CHANCE_IF_MARKED = 1e-4, 0.1
 # A labelled figure may have been worked out before the data were rounded.
 _LABELLED_SLACK = 0.005
 _ROWS_TRIED_PER_LABEL = 20
-_MOST_COLUMNS, _MOST_CELLS = 30, 1_000_000
+_MOST_COLUMNS, _MOST_CELLS = 30, 200_000
+# In a long table, so many rows are tried that nothing marks as unlike data.
+_LONG_TABLE, _UNMARKED_ROWS = 20_000, 2
 
 
 def _count(rows: Values, axis: int) -> Values:
@@ -135,7 +137,8 @@ def closing_summaries(numbers: Values, marked: NDArray[np.bool_]) -> int:
     """Count the rows at the end that sum up the rest. `marked` says which look unlike data, as by a label."""
     for count in range(min(CLOSING_ROWS, len(numbers) - _FEWEST_ROWS), 0, -1):
         block, rows, marks = _Block(numbers[:-count]), numbers[-count:], marked[-count:]
-        if not block.statistic_in(rows[0], marks[0]):
+        unlikely = len(numbers) > _LONG_TABLE and count > _UNMARKED_ROWS and not marks[0]
+        if unlikely or not block.statistic_in(rows[0], marks[0]):
             continue
         found = [block.statistic_in(row, mark) for row, mark in zip(rows, marks, strict=True)]
         chances = dict(filter(None, found))

@@ -42,6 +42,7 @@ WORTH_FINISHING = 1.15
 WORTH_OFFERING, NODE_NATS = 0.002, 2.5
 # A formula that is no more accurate than shorter ones is validated only if it is this near to the best.
 HOPEFUL_NATS = 25.0
+HUGE_SAMPLE = 1_000_000
 MOST_LINEAR_TERMS, LOOSE_TRIALS = 30, 10
 
 
@@ -107,12 +108,16 @@ class Findings:
         return self._trees[0].take([places[each.id] for each in members])
 
     def begin(self) -> None:
-        """Start from the simplest forms, and give the front every linear model."""
+        """Start from the simplest forms, and give the front the linear models.
+
+        Only on a huge sample can this be interrupted, so that the shortest time limit still gives a formula.
+        """
         rows = self.rows.finishing
         offers = [self._offer_of(form) for form in simplest_forms(rows)]
-        for form in linear_forms(rows, min(self.limit // 2, MOST_LINEAR_TERMS, rows.count // 2)):
+        if rows.values.size > HUGE_SAMPLE:
             self.context.pause()
-            offers.append(self._offer_of(form, finish=False))
+        most = min((self.limit - 1) // 2, MOST_LINEAR_TERMS, rows.count // 2)
+        offers += [self._offer_of(form, finish=False) for form in linear_forms(rows, most)]
         best = min((offer.for_front for offer in offers if offer.for_front), key=lambda each: each.nats)
         self._take_in([*offers, self._offer_of(best.form)], None)
 
@@ -186,6 +191,7 @@ class Findings:
         offer = Offer(child.error, child.fitted, child.fitted, child.parent, EDIT_NAMES[child.edit])
         if child.fitted is None or self.pool.rows is self.rows.finishing:
             return offer
+        self.context.pause()
         try:
             size = tree_size(written(child.fitted.form, self.rows.variables, self.limit).tree)
             if child.error <= WORTH_FINISHING * self.least_error(size):
@@ -204,7 +210,6 @@ class Findings:
         context = self.context
         first_id, trees, entered = context.nursery.next_id, [], []
         for place, offer in enumerate(offers):
-            context.pause()
             tree = self._entered(offer, first_id + place)
             trees.append(1.0 if tree is None else tree)
             entered += [place] * (tree is not None)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from evoscope_engine.algorithms.fit.laws import prices
 from evoscope_engine.algorithms.fit.laws.factoring import factored
 from evoscope_engine.algorithms.fit.laws.fitting import EXPONENT, LOOSE, NEARLY_EXACT, SCALE, Fit, Rows
-from evoscope_engine.algorithms.fit.laws.forms import Form, Table, replaced, sums, with_numbers
+from evoscope_engine.algorithms.fit.laws.forms import Form, with_numbers
+from evoscope_engine.algorithms.fit.laws.shortcuts import shortcuts
 from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.kernels.snapping import ANY_SCALE, POWER, ZERO_ONLY, Choices, snap
 
@@ -49,7 +50,7 @@ def finished(form: Form, rows: Rows, rounds: int = ROUNDS) -> Fitted:
         return tidied(form, rows, rounds)
     exponents = _exponents(tuple(prices.SIMPLE_EXPONENTS))
     best = _simplified(*fitted(form, rows), rounds, exponents)
-    while rows.variables.levels and (step := _first_acceptable(_with_a_table_less(best.form), best, rows)):
+    while step := _first_acceptable(shortcuts(best.form, rows.variables), best, rows):
         best = _simplified(*step, rounds, exponents)
     return best
 
@@ -92,16 +93,6 @@ def _trials(fit: Fit, numbers: Floats, order: list[int]) -> Iterator[Form]:
     # A scale in a bracket is also ill-defined if the needless term is the one that it is measured against.
     if len(order) == 1 and fit.roles[order[0]] == SCALE and not numbers[order[0]]:
         yield fit.form(without_pivot_of=order[0])
-
-
-def _with_a_table_less(form: Form) -> Iterator[Form]:
-    """Yield the form with each table in turn replaced by one number."""
-    for terms, put in sums(form):
-        for place, term in enumerate(terms):
-            for position, (base, _) in enumerate(term.factors):
-                if isinstance(base, Table):
-                    mean = sum(base.values) / len(base.values)
-                    yield put(replaced(terms, place, term.without(position).times(scale=mean * LOOSE)))
 
 
 def _first_acceptable(forms: Iterator[Form], best: Fitted, rows: Rows) -> tuple[Fitted, Fit] | None:

@@ -13,6 +13,8 @@ from evoscope_engine.primitives import portable
 FACTORS = 12
 # Of more columns, only those that go best with the target alone take part in a selection.
 CANDIDATES = 150
+# On many rows and columns only some lengths of linear model are fitted, so that a search starts promptly.
+LINEAR_WORK = 15_000
 
 
 def simplest_forms(rows: Rows) -> Iterator[Form]:
@@ -49,7 +51,7 @@ def _exponentials(rows: Rows, logs: Floats) -> Iterator[Form]:
 
 
 def linear_forms(rows: Rows, most: int) -> Iterator[Form]:
-    """Yield linear models of more and more of the variables, with an offset by each category or without."""
+    """Yield linear models of fewer and fewer of the variables, with an offset by each category or without."""
     variables = rows.variables
     chosen = forward_selection(
         rows.values[variables.primary], rows.y, rows.solver.factors[: rows.count], most
@@ -57,7 +59,7 @@ def linear_forms(rows: Rows, most: int) -> Iterator[Form]:
     tables = [
         Term(1.0, ((Table(variable, (1.0,) * levels), 1.0),)) for variable, levels in variables.levels.items()
     ]
-    for count in range(len(chosen) + 1):
+    for count in range(len(chosen), -1, -1 - rows.count * len(chosen) // LINEAR_WORK):
         terms = [
             Term(1.0, ((variable, 1.0),)) for variable in sorted(variables.primary[p] for p in chosen[:count])
         ]

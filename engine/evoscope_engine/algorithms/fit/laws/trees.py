@@ -123,10 +123,10 @@ class _Writer:
         return term
 
     def gathered(self, term: Term) -> Term:
-        """Put variables with the same fractional exponent under one root or power."""
+        """Put factors with the same fractional exponent under one root or power."""
         groups: dict[float, list[Factor]] = {}
         for base, exponent in term.factors:
-            if base in self.variables.unsigned and not exponent.is_integer():
+            if not exponent.is_integer():
                 groups.setdefault(abs(exponent), []).append((base, exponent))
         for size, group in groups.items():
             if len(group) > 1:

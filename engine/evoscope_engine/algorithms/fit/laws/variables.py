@@ -33,6 +33,7 @@ class Variables:
         }
         ends = units.ranges[units.sources] - units.shifts[:, None]
         self.weights = np.array([_weight(scale) for scale in units.scales]) * np.where(ends[:, 1] < 0, -1, 1)
+        self.sizes: list[float] = np.abs(units.scales * self.weights).tolist()
         ends = np.sort(ends * self.weights[:, None], axis=1)
         numeric = [v for v in range(self.count) if v not in self.levels and ends[v, 0] < ends[v, 1]]
         self.numeric = numeric

@@ -282,6 +282,17 @@ def test_no_row_of_an_ordinary_table_is_taken_for_a_summary_or_a_code():
         assert (table.rows, table.options.missing) == (rows, []), text(first | columns)
 
 
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [0, 4, 5, 1, 2, 3]])
+def test_a_load_case_is_no_summary_for_matching_some_other_statistic(order):
+    # Min happens to equal the others' standard deviation, to the digits shown.
+    cases = ["Nominal,5,10", "Hot,6,13", "Cold,4,7", "Wet,4.5,9", "Min,1,2", "Max,9,18"]
+    assert read("case,x,y\n" + "\n".join(cases[row] for row in order)).rows == 6
+
+
+def test_cases_that_always_hold_the_extremes_stay():
+    assert read("case,x,y\n" + "Nominal,5,10\nMin,1,2\nMax,9,18\n" * 6).rows == 18
+
+
 def test_the_centre_points_of_a_design_stay():
     design = "a,b,y\n10,1,3.1\n20,1,5.2\n10,3,4.4\n20,3,6.6\n15,2,4.9\n15,2,4.8\n"
     assert read(design).rows == 6

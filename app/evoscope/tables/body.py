@@ -26,7 +26,7 @@ _MAX_MISFIT_SHARE = 0.1
 
 @dataclass
 class _Remark:
-    example: str
+    example: str = ""
     lines: list[int] = field(default_factory=list)
     count: int = 0
 
@@ -97,12 +97,12 @@ class Body:
         self._check_misfits(rows)
 
     def set_aside(self, row: Row, reason: str) -> None:
-        if reason not in self._aside:
-            self._aside[reason] = _Remark(quoted_row(row[1]))
-        remark = self._aside[reason]
+        remark = self._aside.setdefault(reason, _Remark())
+        # Footnotes and summaries are known for what they are only after later rows.
+        if not remark.lines or row[0] < remark.lines[0]:
+            remark.example = quoted_row(row[1])
         remark.count += 1
-        if remark.count <= LISTED_PLACES:
-            remark.lines.append(row[0])
+        remark.lines = sorted([*remark.lines, row[0]])[:LISTED_PLACES]
 
     def notes(self) -> list[str]:
         unit = self._source.unit

@@ -166,16 +166,19 @@ def _data_rows(done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
     # A label stands in the first column or among text. Elsewhere a word or a blank is a flaw.
     filled = [reader for reader in done.readers if not reader.is_empty]
     labelling = [filled[0], *(reader for reader in filled[1:] if not reader.mostly_numbers)]
-    marked = np.logical_or.reduce([reader.odd_rows() for reader in labelling])
+    odd = np.logical_or.reduce([reader.odd_rows() for reader in labelling])
     labels = {row: done.body.labels[line] for row, line in enumerate(done.lines) if line in done.body.labels}
-    marked[list(labels)] = True
+
+    def labels_at(rows: NDArray[np.intp]) -> dict[int, str]:
+        return {int(rows.searchsorted(row)): label for row, label in labels.items() if kept[row]}
+
     # Whoever worked out a mean may have left the codes for missing values out, or not.
     for values in [numbers, np.where(coded, np.nan, numbers)] if coded.any() else [numbers]:
         rows = np.flatnonzero(kept)
-        if closing := closing_summaries(values[rows], marked[rows]):
+        if closing := closing_summaries(values[rows], odd[rows], labels_at(rows)):
             kept[rows[-closing:]] = False
         rows = np.flatnonzero(kept)
-        if found := {place: labels[row] for place, row in enumerate(rows.tolist()) if row in labels}:
+        if found := labels_at(rows):
             kept[rows[labelled_summaries(values[rows], found)]] = False
     return kept
 

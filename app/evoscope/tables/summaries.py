@@ -4,7 +4,9 @@ A label alone proves nothing, as Total is a brand and Max a load case. It only l
 """
 
 import math
+import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, partial
@@ -49,6 +51,21 @@ _PICKED: dict[str, Callable[..., Values]] = {
     "count": _count,
 }
 
+# What a row's mark lets it pass for with less proof: Min does not make it a mean. Other labels are totals.
+_ANY = (*_COMPUTED, *_PICKED)
+_MEANINGS = {
+    "av|mean|mittel": ("mean",),
+    "sd|st": ("deviation", "population deviation"),
+    "min": ("least",),
+    "max": ("greatest",),
+    "median": ("median",),
+    "count": ("count",),
+}
+
+
+def _meaning(label: str) -> tuple[str, ...]:
+    return next((names for start, names in _MEANINGS.items() if re.match(start, label)), ("sum",))
+
 
 class _Block:
     """Rows of data, and the statistics of their columns."""
@@ -61,19 +78,19 @@ class _Block:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             return {name: of(self._rows, axis=0) for name, of in (_COMPUTED | _PICKED).items()}
 
-    def statistic_in(self, row: Values, marked: bool) -> tuple[str, float] | None:
+    def statistic_in(self, row: Values, mark: tuple[str, ...]) -> tuple[str, float] | None:
         """Name a statistic of these that the row holds, with the chance that a row of data would."""
         if self._adds_up(row):
             return "sum", 0.0
         found = []
-        for name in self._statistics:
-            share, chance = self._match(row, name, _LABELLED_SLACK * (marked and name in _COMPUTED))
+        for name in mark or _ANY:
+            lenient = bool(mark) and name in _COMPUTED
+            share, chance = self._match(row, name, _LABELLED_SLACK * lenient)
             # A row of totals may hold a ratio or a mean here and there.
-            if share >= (0.5 if name == "sum" else 0.6 if marked and name in _COMPUTED else 1):
+            if share >= (0.5 if name == "sum" else 0.6 if lenient else 1):
                 # An unmarked row could have matched any of them.
-                found.append(
-                    (name, 1.0 if name in _PICKED else min(chance * (1 if marked else len(_COMPUTED)), 1))
-                )
+                chance = min(chance * (1 if mark else len(_COMPUTED)), 1)
+                found.append((name, 1.0 if name in _PICKED else chance))
         return min(found, key=lambda match: match[1], default=None)
 
     def _adds_up(self, row: Values) -> bool:
@@ -118,7 +135,7 @@ def labelled_summaries(numbers: Values, labels: Mapping[int, str]) -> list[int]:
         while start > 0 and start - 1 not in labels:
             start -= 1
         for block, count in ((_Block(numbers[start:end]), end - start), (everything, len(plain))):
-            name, chance = (count >= 2 and block.statistic_in(numbers[row], marked=True)) or ("", 1)
+            name, chance = (count >= 2 and block.statistic_in(numbers[row], _meaning(labels[row]))) or ("", 1)
             if chance < _CHANCE_IF_MARKED or (name in _PICKED and count > _FEWEST_ROWS):
                 return True
         return False
@@ -133,17 +150,23 @@ def labelled_summaries(numbers: Values, labels: Mapping[int, str]) -> list[int]:
     return found
 
 
-def closing_summaries(numbers: Values, marked: NDArray[np.bool_]) -> int:
-    """Count the rows at the end that sum up the rest. `marked` says which look unlike data, as by a label."""
+def closing_summaries(numbers: Values, odd: NDArray[np.bool_], labels: Mapping[int, str]) -> int:
+    """Count the rows at the end that sum up the rest. `odd` says which look unlike the data."""
+    uses = Counter(labels.values())
+
+    def mark_of(row: int) -> tuple[str, ...]:
+        return _meaning(labels[row]) if row in labels and uses[labels[row]] == 1 else _ANY * bool(odd[row])
+
     for count in range(min(CLOSING_ROWS, len(numbers) - _FEWEST_ROWS), 0, -1):
-        block, rows, marks = _Block(numbers[:-count]), numbers[-count:], marked[-count:]
+        block, rows = _Block(numbers[:-count]), numbers[-count:]
+        marks = [mark_of(row) for row in range(len(numbers) - count, len(numbers))]
         unlikely = len(numbers) > _LONG_TABLE and count > _UNMARKED_ROWS and not marks[0]
         if unlikely or not block.statistic_in(rows[0], marks[0]):
             continue
         found = [block.statistic_in(row, mark) for row, mark in zip(rows, marks, strict=True)]
         chances = dict(filter(None, found))
         # Repeats of one statistic, as at the centre of a design, are data.
-        if len(chances) < sum(map(bool, found)) - marks.sum() / 2:
+        if len(chances) < sum(map(bool, found)) - sum(map(bool, marks)) / 2:
             continue
         rare = math.prod(chances.values()) < (_CHANCE_IF_MARKED if marks[0] else _CHANCE)
         # The least and the greatest, both set apart, are no coincidence either.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoscope.tables.table import Column
+from evoscope.tables.table import Column, Kind
 from evoscope.tables.vocabulary import without_unit
 
 _CERTAIN = (
@@ -34,15 +34,18 @@ def with_uncertainties(columns: Sequence[Column]) -> list[Column]:
     numbers = [column for column in columns if column.kind == "number"]
     # Where T and t both occur, T_err belongs to the one before it.
     known = {key: column for column in numbers for key in _keys(column.name)}
-    changed = {}
-    for previous, column in zip([None, *numbers], numbers, strict=False):
-        known |= dict.fromkeys(_keys(previous.name), previous) if previous else {}
+    changed: dict[Column, Column] = {}
+    previous = None
+    for column in numbers:
         for affix, subject, named in _claims(column.name, known, previous):
             if subject is not column and _could_be(column, subject, affix, named):
                 certain = affix == _CERTAIN and (named or not column.name.lower().startswith("err"))
-                kind = "uncertainty" if certain else "number"
-                changed[column] = replace(column, kind=kind, uncertainty_of=subject.name)  # type: ignore[arg-type]
+                kind: Kind = "uncertainty" if certain else "number"
+                changed[column] = replace(column, kind=kind, uncertainty_of=subject.name)
                 break
+        else:
+            previous = column
+            known |= dict.fromkeys(_keys(column.name), column)
     return [changed.get(column, column) for column in columns]
 
 

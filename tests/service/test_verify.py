@@ -5,22 +5,25 @@ import shutil
 import subprocess
 import tomllib
 import zipfile
+from contextlib import closing
 
 import pytest
 from sqlalchemy import update
 
 from evoscope.analysis.comparison.summary import Distribution
+from evoscope.cli import verification
 from evoscope.cli.verification import verify_bundle
 from evoscope.publishing.latex import mean_and_deviation
 from evoscope.publishing.reported import Difference
 from evoscope.storage.models import Run, State
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems.problem import Problem
 from tests.conftest import need
-from tests.support.servers import environment, evoscope, spec
+from tests.support.servers import Lab, environment, evoscope, spec
 
 PLUGIN = '''
 import numpy as np
-from evoscope_engine import plugins
+from evoscope_engine import Problem, plugins
 
 
 @plugins.selector("shortest_of")
@@ -28,14 +31,22 @@ def shortest_of(population, count, random, *, size: int = 4):
     """The shortest of a few random trees."""
     picks = random.integers(len(population), size=(count, size))
     return picks[np.arange(count), population.lengths()[picks].argmin(axis=1)]
+
+
+@plugins.measure("longest")
+def longest(population):
+    return population.lengths().max()
+
+
+plugins.problem("cube", Problem.from_arrays(np.arange(20), np.arange(20) ** 3, train_rows=15))
 '''
 EXPERIMENT = """
 seeds = [1, 2]
 resplit = true
-problems = [{ suite = "nguyen", noise = 0.01 }]
+problems = [{ suite = "nguyen", noise = 0.01 }, { builtin = "cube" }]
 algorithms = [
     { kind = "sgp", population_size = 20, generations = 3, selector = { name = "shortest_of", size = 3 } },
-    { kind = "sgp", population_size = 20, generations = 3, selector = "rank", label = "[χρονος] 100% _best" },
+    { kind = "alps", population_size = 20, generations = 3, label = "[ξ]%_", extra_measures = ["longest"] },
 ]
 """
 
@@ -63,16 +74,19 @@ def test_a_plugin_selector_goes_through_a_suite_to_a_verified_bundle_whose_latex
     (tmp_path / "e.toml").write_text(EXPERIMENT, "utf-8")
     place = {"env": environment(tmp_path / "home"), "cwd": tmp_path}
     done = evoscope("run", "e.toml", "--plugin", "lab.py", "--bundle", "b.zip", **place)
-    assert done.returncode == 0 and "Over 12 problems" in done.stdout, done.stderr
+    assert done.returncode == 0 and "Over 13 problems" in done.stdout, done.stderr
     (tmp_path / "lab.py").unlink()
     files = files_of((tmp_path / "b.zip").read_bytes())
     assert files["plugins/lab.py"] == PLUGIN and "--load-plugins" in files["README.txt"]
     assert "selector shortest_of" in files["methods.txt"] and "tournament" not in files["methods.txt"].lower()
 
+    with closing(Lab(tmp_path / "home")) as without:
+        for tab in ("compare", "ranks", "publish"):
+            assert "Longest" in without.pages.get(f"/experiments/1/{tab}?metric=longest").text
     refused = evoscope("verify", "b.zip", **place)
     assert refused.returncode == 1 and "--load-plugins" in refused.stderr
     done = evoscope("verify", "b.zip", "--load-plugins", **place)
-    assert done.returncode == 0 and "Repeated 48 runs" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "Repeated 52 runs" in done.stdout, done.stdout + done.stderr
 
     # As many tables as a large suite has.
     tables = files["ranks.tex"] + "\\clearpage\n".join([files["table.tex"]] * 10)
@@ -196,3 +210,22 @@ def test_what_is_no_bundle_is_refused_in_words(uneven, tmp_path):
 )
 def test_a_deviation_is_never_rounded_away(mean, deviation, written):
     assert mean_and_deviation(Distribution(n=5, mean=mean, deviation=deviation)) == written
+
+
+@pytest.mark.thorough
+def test_a_long_bundle_is_repeated_on_several_cores(uneven, tmp_path, monkeypatch):
+    monkeypatch.setattr(verification, "PARALLEL_FROM_SECONDS", 0)
+    assert "Repeated 14 runs" in verify_bundle(zipped(uneven[1], tmp_path), [], False)
+
+
+def test_runs_of_another_engine_are_named_and_not_repeated(shared_lab, tmp_path):
+    experiment, _ = shared_lab.complete(spec(generations=2))
+    rows = Problem.builtin("poly10")
+    opening = {"name": "Theirs", "X": rows.X.tolist(), "y": rows.y.tolist(), "train_rows": 250}
+    run = shared_lab.call("POST", "/tracked-runs", opening | {"experiment": experiment})["id"]
+    report = {"generation": 0, "trees": [{"x1": 1.0}, {"x2": 1.0}], "fitness": [1, 2]}
+    shared_lab.call("POST", f"/runs/{run}/generations", report)
+    files = published(shared_lab, experiment)
+    assert "runs of Theirs, which another engine reported" in files["README.txt"]
+    assert "tracked" not in files["experiment.toml"]
+    assert "Repeated 1 run. " in verify_bundle(zipped(files, tmp_path), [], False)

@@ -16,8 +16,12 @@ _NOT_YET = {"empty": "No problem has results from every configuration yet."}
 _DECORATION: Trace = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "meta": {"csv": False}}
 
 
-def _wrapped(label: str, width: int = 30) -> str:
+def _wrapped(label: str, width: int = 20) -> str:
     return "<br>".join(map(text, textwrap.wrap(label, width, max_lines=6, placeholder="…")))
+
+
+def _row_height(ranks: Ranks) -> int:
+    return 28 + 17 * max((_wrapped(each.label).count("<br>") + 1 for each in ranks.configurations), default=1)
 
 
 def _rows_axis(labels: list[str]) -> dict[str, Any]:
@@ -80,7 +84,7 @@ def critical_difference_figure(ranks: Ranks) -> Figure:
         yaxis=_rows_axis([label for _, _, label in standings]) | {"range": [count + 0.8, top]},
         showlegend=False,
         hovermode="closest",
-        height=max(300, 150 + 44 * count + 14 * len(bars)),
+        height=max(300, 150 + _row_height(ranks) * count + 14 * len(bars)),
         margin={"b": 8},
         meta=_NOT_YET | {"columns": [title, "Place"]},
     )
@@ -183,7 +187,7 @@ def recovery_figure(ranks: Ranks) -> Figure:
         yaxis=_rows_axis([each.label for _, each in judged]) | {"autorange": "reversed"},
         showlegend=False,
         hovermode="closest",
-        height=max(300, 80 + 44 * len(judged)),
+        height=max(300, 80 + _row_height(ranks) * len(judged)),
         meta={
             "empty": "No run has finished on a problem whose formula is known.",
             "columns": [title, "Place"],

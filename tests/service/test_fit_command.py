@@ -113,3 +113,15 @@ def test_a_report_survives_an_encoding_without_its_letters(tmp_path):
 
     assert result.exit_code == 0 and "far above the training error" in result.stdout
     assert result.stdout.splitlines()[-1].split()[2].startswith("-")
+
+
+def test_a_model_with_a_plug_ins_function_predicts_without_the_plug_in(tmp_path):
+    plugin = tmp_path / "lab.py"
+    plugin.write_text('from evoscope_engine import plugins\nplugins.function("squashed", "a / (1 + abs(a))")')
+    table = written(tmp_path, x=X - 5, y=3 * (X - 5) / (1 + abs(X - 5)))
+    options = ["--plugin", plugin, "--functions", "add,mul,squashed", "--evaluations", "1000", "--json"]
+    command = [sys.executable, "-m", "evoscope", "fit", table, "--target", "y", *options]
+    printed = subprocess.run(command, env=environment(tmp_path), capture_output=True, check=True).stdout
+
+    model = Model.from_json(printed)
+    assert "squashed" in model.formula and model.predict({"x": [1]}) == approx([1.5])

@@ -19,7 +19,7 @@ from evoscope_engine.kernels.variation import NO_PARENT
 from evoscope_engine.operators.brood import RANDOM, Brood, Operators
 
 # Nodes, or births times 10, that are held between two prunings.
-WINDOW = 1_000_000
+WINDOW = 500_000
 
 
 class Tracer:

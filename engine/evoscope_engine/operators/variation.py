@@ -4,13 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from evoscope_engine.components import Choice, Component, blame, bound, name_of
 from evoscope_engine.forests import forest_from_json, forest_to_json, join_forests
-from evoscope_engine.formulas.tree import Tree, check_tree, subtrees, tree_depth
+from evoscope_engine.formulas.tree import Tree, check_tree, tree_depth, tree_size
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels import variation
 from evoscope_engine.kernels.compiler import Ints
@@ -94,10 +93,11 @@ class Breeder:
         return replace(brood, forest=forest, operators=operators, before=brood.forest)
 
     def _within_limits(self, returned: Tree) -> Tree | None:
-        if any(True for _ in islice(subtrees(returned), self.grammar.max_length, None)):
-            return None
         # Through JSON, NumPy's numbers and tuples become plain ones.
-        tree = check_tree(json.loads(json.dumps(returned, default=float)), self.inputs)
+        plain = json.loads(json.dumps(returned, default=float))
+        if tree_size(plain) > self.grammar.max_length:
+            return None
+        tree = check_tree(plain, self.inputs)
         return tree if tree_depth(tree) <= self.grammar.max_depth else None
 
 

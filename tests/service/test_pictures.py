@@ -1,6 +1,8 @@
 """The newer algorithms through the service: their pictures, and what every algorithm can do."""
 
+import io
 import re
+import zipfile
 
 import numpy as np
 import plotly.graph_objects as go
@@ -181,3 +183,33 @@ def test_a_presets_configurations_all_differ_in_effect(shared_lab, preset):
     assert len({(each.algorithm.kind, str(each.algorithm.effective_settings())) for each in variants}) == len(
         variants
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "sweep"),
+    [
+        ("map_elites", {"bins": [60, 100]}),
+        ("islands", {"migration_every": [20, 30]}),
+        ("islands", {"migrants": [1, 2]}),
+        ("nsga2", {"elites": [1, 2]}),
+        ("afpo", {"tournament_size": [2, 3]}),
+    ],
+)
+def test_a_sweep_that_would_give_equal_runs_is_refused(shared_lab, kind, sweep):
+    response = shared_lab.api.post("/experiments", json=spec(kind) | {"sweep": sweep})
+    assert (response.status_code, response.json()["detail"][0]["loc"][-1]) == (422, *sweep)
+
+
+def test_the_preset_runs_and_its_methods_text_names_what_ran(shared_lab):
+    [body] = [preset.spec for preset in PRESETS if preset.name == "today"]
+    small = [algorithm | {"population_size": 40, "max_evaluations": 1200} for algorithm in body["algorithms"]]
+    experiment, runs = shared_lab.complete(body | {"algorithms": small, "seeds": [1]})
+    bundle = zipfile.ZipFile(io.BytesIO(shared_lab.api.get(f"/experiments/{experiment}/bundle").content))
+    methods = bundle.read(next(name for name in bundle.namelist() if name.endswith("methods.txt"))).decode()
+    print(methods)
+    for words in ("lexicase", "Deb et al.", "Schmidt and Lipson", "on a ring", "Mouret and Clune"):
+        assert words in methods
+    for run in runs:
+        assert shared_lab.get(f"/runs/{run}")["latest"]["evaluations"] >= 1200
+        assert shared_lab.pages.get(f"/runs/{run}/model").status_code == 200
+    assert shared_lab.pages.get(f"/experiments/{experiment}/compare").status_code == 200

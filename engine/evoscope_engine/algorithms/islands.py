@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -124,6 +124,12 @@ class IslandGP(Algorithm):
         if self.migrants and self.migration_every > self.last_generation():
             idle["migrants"] = "the run ends before its first migration"
         return super().idle_settings() | idle
+
+    def effective_settings(self) -> dict[str, Any]:
+        effective = super().effective_settings()
+        if not self.migrants or self.migration_every > self.last_generation():
+            return effective | {"migrants": 0, "migration_every": None}
+        return effective
 
     def last_generation(self) -> int:
         left = (self.max_evaluations or math.inf) - self.population_size

@@ -1,7 +1,7 @@
 """MAP-Elites (Mouret and Clune, 2015). The population is the archive: the best tree of each cell."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -103,6 +103,10 @@ class MapElitesGP(BreedingAlgorithm):
         coverage = float(state.arrays["coverage"])
         score = explained_share(state.population, context.evaluator).sum() if coverage else 0
         return {"coverage": coverage, "qd_score": float(score)}
+
+    def effective_settings(self) -> dict[str, Any]:
+        bins = max(len(axis.edges) - 1 for axis in self.grid(self.length_limit))
+        return super().effective_settings() | {"bins": bins}
 
     def uses(self) -> list[Use]:
         own = [

@@ -1,6 +1,7 @@
 """NSGA-II (Deb et al., 2002), on quality and either length or similarity (Burlacu et al., 2019)."""
 
 from typing import ClassVar, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,15 +18,19 @@ from evoscope_engine.measures.similarity import genotypic_each, phenotypic_each
 from evoscope_engine.model import Model
 from evoscope_engine.operators.pareto import hypervolume, standings, undominated
 from evoscope_engine.profile import Axis, Profile
-from evoscope_engine.scoring.evaluation import subtree_graph
+from evoscope_engine.scoring.evaluation import Evaluator, subtree_graph
 from evoscope_engine.state import State
 
 GROUP = "NSGA-II"
+MAX_MODELS = 50
 _COSTS = {
     "length": "Length",
     "genotypic_similarity": "Mean genotypic similarity to the others",
     "phenotypic_similarity": "Mean phenotypic similarity to the others",
 }
+
+# A worker asks for the front several times a second, and most of it is then as before. By target and tree id.
+_models: WeakKeyDictionary[Evaluator, dict[int, Model | None]] = WeakKeyDictionary()
 
 
 class Nsga2GP(BreedingAlgorithm):
@@ -83,7 +88,13 @@ class Nsga2GP(BreedingAlgorithm):
         assert context.best is not None
         trees = Individuals.join([state.population, context.best.with_traits(cost=context.best.quality)])
         members = undominated(-trees.quality, tree_lengths(trees.forest).astype(np.float64))
-        return [model for each in members if (model := self.model_of(trees.take([each]), context))]
+        members = members[np.unique(np.linspace(0, members.size - 1, MAX_MODELS).round().astype(np.int64))]
+        known = _models.get(context.evaluator, {})
+        models = _models[context.evaluator] = {
+            name: known.get(name) or self.model_of(trees.take([member]), context)
+            for name, member in zip(trees.ids[members].tolist(), members, strict=True)
+        }
+        return list(filter(None, models.values()))
 
     def profile(self, inputs: int = 1) -> Profile:
         front = Axis(name="cost", title=_COSTS[self.second_objective])

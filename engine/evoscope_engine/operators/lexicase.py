@@ -16,6 +16,7 @@ from evoscope_engine.operators.selection import SELECTORS
 # Errors computed, and errors that selection may have to read, between two chances to interrupt.
 ERRORS_PER_BLOCK = 2**19
 READS_PER_BATCH = 2**28
+MIN_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ def cases_of(population: Population, rows: Ints) -> Cases:
     )
     errors, epsilon = np.empty((rows.size, firsts.size)), np.zeros(rows.size)
     if valid.size:
-        distinct, step = population.take(valid[firsts]), max(64, ERRORS_PER_BLOCK // valid.size)
+        distinct, step = population.take(valid[firsts]), max(MIN_BLOCK_ROWS, ERRORS_PER_BLOCK // valid.size)
         for begin in range(0, rows.size, step):
             population.pause()
             block = slice(begin, begin + step)
@@ -96,11 +97,13 @@ def median_deviations(values: Floats) -> Floats:
         return np.nan_to_num(medians())
 
 
-SELECTORS.add(
-    "lexicase",
-    Component.of(
-        lexicase,
-        memory_bytes=lambda trees, rows: 8 * trees * rows + 32 * max(ERRORS_PER_BLOCK, 64 * trees),
-        seconds=lambda trees, rows: trees * (1.5e-8 * rows + 1e-8 * trees),
-    ),
-)
+def _memory_bytes(trees: int, rows: int, sample: float = 1) -> float:
+    return 8 * trees * rows * sample + 32 * max(ERRORS_PER_BLOCK, MIN_BLOCK_ROWS * trees)
+
+
+def _seconds(trees: int, rows: int, sample: float = 1) -> float:
+    """Each tree's errors, then for each parent a few passes over all trees."""
+    return trees * (1.5e-8 * rows * sample + 5e-9 * trees)
+
+
+SELECTORS.add("lexicase", Component.of(lexicase, memory_bytes=_memory_bytes, seconds=_seconds))

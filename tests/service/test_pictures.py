@@ -206,7 +206,6 @@ def test_the_preset_runs_and_its_methods_text_names_what_ran(shared_lab):
     experiment, runs = shared_lab.complete(body | {"algorithms": small, "seeds": [1]})
     bundle = zipfile.ZipFile(io.BytesIO(shared_lab.api.get(f"/experiments/{experiment}/bundle").content))
     methods = bundle.read(next(name for name in bundle.namelist() if name.endswith("methods.txt"))).decode()
-    print(methods)
     for words in ("lexicase", "Deb et al.", "Schmidt and Lipson", "on a ring", "Mouret and Clune"):
         assert words in methods
     for run in runs:

@@ -110,6 +110,8 @@ def charts_for(run: Run) -> dict[str, Chart]:
         "layer": {"age"},
         "island": {"layer-size"},
     }[profile.group] | {"islands-genotypic" if profile.fits_constants else "islands-shape"}
+    if run.latest and "best_quality" not in run.latest:
+        unsuited.add("quality")
     suited = [name for name, chart in CHARTS.items() if name in _ALWAYS or chart.measures[0] in recorded]
     known = {*MEASURES, profile.event, "recovered", *(m for chart in CHARTS.values() for m in chart.measures)}
     # Operators' success has its place among the ancestry.

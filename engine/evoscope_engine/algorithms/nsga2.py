@@ -38,7 +38,7 @@ class Nsga2GP(BreedingAlgorithm):
     summary: ClassVar[str] = "Keeps the best trade-offs between quality and either length or similarity."
     method: ClassVar[str] = (
         "NSGA-II (Deb et al., 2002) kept the best of parents and children by non-dominated sorting and"
-        " crowding distance, and chose parents in that order."
+        " crowding distance; selectors that compare quality compared that order instead."
     )
     series: ClassVar[dict[str, Measure]] = {
         "hypervolume": Measure(

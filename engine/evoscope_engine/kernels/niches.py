@@ -25,9 +25,9 @@ def distinct_symbols(forest: Forest, first: int, end: int) -> Ints:
     for tree in range(counts.size):
         last_holder[others], count = tree, 0
         for node in range(forest.starts[tree], forest.starts[tree + 1]):
-            place = min(np.uint64(forest.symbols[np.uint64(node)] - first), others)
-            count += last_holder[place] != tree
-            last_holder[place] = tree
+            slot = min(np.uint64(forest.symbols[np.uint64(node)] - first), others)
+            count += last_holder[slot] != tree
+            last_holder[slot] = tree
         counts[tree] = count
     return counts
 

@@ -40,7 +40,9 @@ def lexicase(
     *,
     sample: Annotated[float, Field(gt=0, le=1)] = 1.0,
 ) -> Ints:
-    """Whoever stays near the best on one training row after another, in random order (ε-lexicase).
+    """Semi-dynamic ε-lexicase (La Cava et al., 2019): whoever stays near the best on one row after another.
+
+    A tree is scored on all rows and counts as one evaluation, whatever the sample.
 
     sample: The share of the training rows that is drawn for each generation's selection.
     """

@@ -30,7 +30,7 @@ def undominated(first: Floats, second: Floats) -> Ints:
     """Return one index for each point of the first front, by rising `second`."""
     order = np.lexsort((first, second))
     lowest = np.minimum.accumulate(first[order])
-    return order[np.append(True, lowest[1:] < lowest[:-1])[: order.size]]
+    return order[np.flatnonzero(np.append(True, lowest[1:] < lowest[:-1])[: order.size])]
 
 
 def hypervolume(first: Floats, second: Floats) -> float:

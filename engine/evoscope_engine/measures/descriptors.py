@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoscope_engine.components import blame
-from evoscope_engine.errors import InputError, Interrupted
+from evoscope_engine.errors import InputError
 from evoscope_engine.kernels.compiler import Floats, Ints
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE
 from evoscope_engine.kernels.niches import distinct_symbols, tree_heights
@@ -94,7 +94,7 @@ DESCRIPTORS: Registry[Descriptor] = Registry(
 
 def described(name: str, trees: Population) -> Floats:
     """Return a descriptor's value for each tree. NaN leaves a tree without a cell."""
-    with blame(DESCRIPTORS, name, Interrupted):
+    with blame(DESCRIPTORS, name):
         values = np.array(DESCRIPTORS[name].function(trees), np.float64)
         if values.shape != (len(trees),):
             raise ValueError(f"It must return one number for each of the {len(trees)} trees.")

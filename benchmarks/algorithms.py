@@ -1,6 +1,6 @@
 """What the algorithms cost beside standard GP and their peers, and how the preset comes out.
 
-python benchmarks/algorithms.py speed [lexicase] [nsga2] [evaluation]
+python benchmarks/algorithms.py speed [lexicase] [nsga2] [evaluation] [poly10] [tower]
 python benchmarks/algorithms.py table [SEEDS]
 
 All times are CPU times on one thread, without measuring similarity.
@@ -95,17 +95,19 @@ def evaluation(problem: Problem) -> None:
         algorithms[f"nsga2, {measure}"] = algorithms["nsga2"].changed(
             second_objective=f"{measure}_similarity"
         )
-    standard = None
     for name, algorithm in algorithms.items():
         cost(problem, algorithm.changed(generations=2), 0)
-        seconds, length = np.median([cost(problem, algorithm, seed) for seed in SEEDS], axis=0)
+        # Standard GP runs again beside each, so that both meet the same load.
+        pairs = np.array(
+            [[cost(problem, each, seed) for each in (algorithm, algorithms["sgp"])] for seed in SEEDS]
+        )
+        (seconds, length), ratio = np.median(pairs[:, 0], axis=0), np.median(pairs[:, 0, 0] / pairs[:, 1, 0])
         small, large = (
             cost(problem, algorithm.changed(population_size=size, generations=10), 1)[0]
             for size in (500, 5000)
         )
-        standard = standard or seconds
         print(
-            f"  {name}: {1e6 * seconds:.2f} µs an evaluation, {seconds / standard:.2f} times standard GP's"
+            f"  {name}: {1e6 * seconds:.2f} µs an evaluation, {ratio:.2f} times standard GP's"
             f" (mean length {length:.0f}); ten times the population costs {10 * large / small:.1f} times",
             flush=True,
         )
@@ -137,8 +139,8 @@ if __name__ == "__main__":
         if task == "table":
             table(int(rest[0]) if rest else 10)
         else:
-            for name in PROBLEMS:
+            parts = [part for part in (lexicase, nsga2, evaluation) if part.__name__ in rest]
+            for name in [name for name in PROBLEMS if name in rest] or PROBLEMS:
                 print(name)
-                for part in (lexicase, nsga2, evaluation):
-                    if not rest or part.__name__ in rest:
-                        part(Problem.builtin(name))
+                for part in parts or (lexicase, nsga2, evaluation):
+                    part(Problem.builtin(name))

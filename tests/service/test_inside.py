@@ -155,7 +155,7 @@ def test_population_30_tournament_25_says_when_diversity_collapsed(shared_lab):
                 )
             marks = shared_lab.get(f"/runs/{run}/findings/figures/similarity")["layout"]["annotations"]
             assert [mark["x"] for mark in marks] == [onset]
-    assert onsets
+    assert len(onsets) >= 3
 
     [configuration] = shared_lab.get(f"/experiments/{experiment}/findings")["items"]
     sentence = (

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from evoscope_engine.algorithms.fit.algorithm import FitGP
-from evoscope_engine.assessment import trust_in, with_intervals
+from evoscope_engine.assessment import Trust, trust_in, with_intervals
 from evoscope_engine.errors import InputError
 from evoscope_engine.model import Model
 from evoscope_engine.primitives.functions import Values
@@ -58,6 +58,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     trust_ : Trust or None
         The constants' standard errors, and `concerns` in words. None for a constant target.
     """
+
+    trust_: Trust | None
 
     def __init__(
         self,

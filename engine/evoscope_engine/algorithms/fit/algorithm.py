@@ -13,7 +13,8 @@ from pydantic import model_validator
 from evoscope_engine.algorithms.base import BaseAlgorithm
 from evoscope_engine.algorithms.context import Context, Converged
 from evoscope_engine.algorithms.fit import fronts
-from evoscope_engine.algorithms.fit.findings import OPERATORS, Finalist, Findings, choice, front_of
+from evoscope_engine.algorithms.fit.finalists import Finalist, Finalists
+from evoscope_engine.algorithms.fit.findings import OPERATORS, Findings
 from evoscope_engine.algorithms.fit.islands import SHORTEST_LIMIT, Islands
 from evoscope_engine.algorithms.fit.progress import Progress
 from evoscope_engine.algorithms.fit.rows import SplitEvaluator, split_rows
@@ -149,9 +150,9 @@ class FitGP(BaseAlgorithm):
         if progress.is_over(findings):
             raise Converged("Found a formula that fits exactly.")
         edits = progress.law_edits(findings, self.population_size)
-        before = findings.chosen.nats
+        before = findings.front.chosen.nats
         findings.edit_laws(edits)
-        gain = before - findings.chosen.nats
+        gain = before - findings.front.chosen.nats
         offered = (
             findings.finish_a_tree(islands, progress.offered) if progress.finishing_due else progress.offered
         )
@@ -176,7 +177,7 @@ class FitGP(BaseAlgorithm):
         return self._state(islands, findings, Progress(), context)
 
     def measures(self, state: State, context: Context) -> dict[str, float]:
-        model = self._model(choice(front_of(state)), context)
+        model = self._model(Finalists.of(state).chosen, context)
         scores = {"validation_r2": model.validation_r2, "test_r2": model.test_r2, "best_length": model.size}
         return {name: np.nan if score is None else score for name, score in scores.items()}
 
@@ -184,7 +185,7 @@ class FitGP(BaseAlgorithm):
         """Return the member of the front with the shortest description."""
         if "front" not in state.arrays:
             return super().model(state, context)
-        return self._model(choice(front_of(state)), context, final=context.ended)
+        return self._model(Finalists.of(state).chosen, context, final=context.ended)
 
     def front(self, state: State, context: Context) -> list[Model]:
         if "front" not in state.arrays:
@@ -192,8 +193,8 @@ class FitGP(BaseAlgorithm):
             trees = state.archives["front"]
             models = [self.model_of(trees.take([place]), context) for place in range(len(trees))]
         else:
-            front = front_of(state)
-            models = [self._model(each, context) for each in front if each is not choice(front)]
+            front = Finalists.of(state)
+            models = [self._model(each, context) for each in front if each is not front.chosen]
         chosen = cast(Model, self.model(state, context))
         return fronts.undominated([chosen, *filter(None, models)], chosen)
 
@@ -236,8 +237,8 @@ class FitGP(BaseAlgorithm):
         archives["bred"] = Individuals(
             islands.bred, {name: members.traits[name] for name in ("island", "id")}
         )
-        if context.best is None or context.best.ids[0] != findings.chosen.id:
-            context.best = findings.trees([findings.chosen])
+        if context.best is None or context.best.ids[0] != findings.front.chosen.id:
+            context.best = findings.trees([findings.front.chosen])
         formulas = front.with_traits(island=np.full(len(front), self.islands))
         return State(Individuals.join([members, formulas]), arrays, archives)
 

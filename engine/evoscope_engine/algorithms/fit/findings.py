@@ -1,12 +1,11 @@
-"""The finished formulas of a search: the pool in which a law is sought, and the front that models come from.
+"""Where new formulas come from, and their way into the pool of laws and into the front of finalists.
 
 A state holds their forms as lines of JSON, and their trees as the archives "laws" and "front".
 """
 
-import json
+import contextlib
 import math
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +13,16 @@ from numpy.typing import NDArray
 
 from evoscope_engine.algorithms.context import Context
 from evoscope_engine.algorithms.fit import fronts
+from evoscope_engine.algorithms.fit.finalists import Finalist, Finalists
 from evoscope_engine.algorithms.fit.islands import OFFSET_NODES, Islands
-from evoscope_engine.algorithms.fit.laws import forms
+from evoscope_engine.algorithms.fit.laws import storing
 from evoscope_engine.algorithms.fit.laws.edits import EDIT_NAMES
 from evoscope_engine.algorithms.fit.laws.finishing import Fitted, finished, fitted
-from evoscope_engine.algorithms.fit.laws.fitting import LAWLIKE_ERROR, LOOSELY, Fit
-from evoscope_engine.algorithms.fit.laws.pool import Child, Member, Niche, Pool, member
-from evoscope_engine.algorithms.fit.laws.prices import Price
+from evoscope_engine.algorithms.fit.laws.fitting import LOOSELY, Fit
+from evoscope_engine.algorithms.fit.laws.forms import Form, Term
+from evoscope_engine.algorithms.fit.laws.pool import Child, Member, Pool, member
 from evoscope_engine.algorithms.fit.laws.starts import linear_forms, simplest_forms
-from evoscope_engine.algorithms.fit.laws.trees import Writing, read, written
+from evoscope_engine.algorithms.fit.laws.trees import read, written
 from evoscope_engine.algorithms.fit.rows import SplitEvaluator
 from evoscope_engine.forests import forest_from_json, forest_to_json, tree_lengths
 from evoscope_engine.formulas.tree import Tree, tree_size
@@ -40,20 +40,10 @@ OPERATORS = (*EDIT_NAMES, FINISH)
 WORTH_FINISHING = 1.15
 # A tree is finished if it beats the front by this share; a node is guessed to cost so many nats.
 WORTH_OFFERING, NODE_NATS = 0.002, 2.5
-# A formula that is no more accurate than shorter ones is validated only if it is this near to the best.
-HOPEFUL_NATS = 25.0
+# How often that is the tree likeliest to be chosen, and not the one that adds most to the front.
+LIKELIEST_CHANCE = 0.6
 HUGE_SAMPLE = 1_000_000
 MOST_LINEAR_TERMS, LOOSE_TRIALS = 30, 10
-
-
-class Finalist(NamedTuple):
-    """A member of the front. `nats` is its description length on all rows, with the price of its risks."""
-
-    fitted: Fitted
-    size: int
-    nats: float
-    validation_error: float
-    id: int = -1
 
 
 class Offer(NamedTuple):
@@ -71,35 +61,17 @@ class Findings:
 
     def __init__(self, rows: SplitEvaluator, context: Context, state: State | None = None) -> None:
         self.rows, self.context, self.limit = rows, context, context.grammar.max_length
-        self.pool, self.front = Pool(rows.hints), list[Finalist]()
+        self.pool, self.front = Pool(rows.hints), Finalists()
         self._trees: list[Individuals] = []
         if state is not None:
-            laws, front = state.archives["laws"], state.archives["front"]
-            stored = zip(
-                _lines(state.arrays["laws"]), state.arrays["tries"].tolist(), laws.ids.tolist(), strict=True
-            )
-            self.pool.members = [
-                Member(*_decoded_member(line), tries, name, line) for line, tries, name in stored
-            ]
-            self.pool.age, *self.pool.seen = state.arrays["pool"].tolist()
-            self.front, self._trees = front_of(state), [laws, front]
-
-    @property
-    def chosen(self) -> Finalist:
-        return choice(self.front)
+            self._trees = [state.archives["laws"], state.archives["front"]]
+            self.pool.restore(state.arrays, self._trees[0].ids)
+            self.front = Finalists.of(state)
 
     def stored(self) -> tuple[dict[str, NDArray[Any]], dict[str, Individuals]]:
         """Return the arrays and the archives for a state."""
-        members = self.pool.members = [
-            each if each.text else each._replace(text=_encoded(each[:2])) for each in self.pool.members
-        ]
-        arrays = {
-            "laws": np.frombuffer(b"\n".join(each.text for each in members), np.uint8),
-            "pool": np.array([self.pool.age, *self.pool.seen], np.int64),
-            "tries": np.array([each.tries for each in members], np.int64),
-            "front": np.frombuffer(b"\n".join(_encoded_finalist(each[:4]) for each in self.front), np.uint8),
-        }
-        return arrays, {"laws": self.trees(members), "front": self.trees(self.front)}
+        arrays = self.pool.stored() | {"front": storing.joined(each.line for each in self.front)}
+        return arrays, {"laws": self.trees(self.pool.members), "front": self.trees(self.front)}
 
     def trees(self, members: Sequence[Member | Finalist]) -> Individuals:
         if len(self._trees) > 1:
@@ -113,7 +85,7 @@ class Findings:
         Only on a huge sample can this be interrupted, so that the shortest time limit still gives a formula.
         """
         rows = self.rows.finishing
-        offers = [self._offer_of(form) for form in simplest_forms(rows)]
+        offers = self._first_offers()
         if rows.values.size > HUGE_SAMPLE:
             self.context.pause()
         most = min((self.limit - 1) // 2, MOST_LINEAR_TERMS, rows.count // 2)
@@ -123,11 +95,11 @@ class Findings:
 
     def begin_again(self) -> None:
         self.pool = Pool(self.rows.hints)
-        self._take_in([self._offer_of(form) for form in simplest_forms(self.rows.finishing)], None)
+        self._take_in(self._first_offers(), None)
 
     def carry_over(self, state: State, share: float) -> None:
         """Refit a front from another target or other settings, but for its longest `share`."""
-        front, offers = front_of(state), []
+        front, offers = Finalists.of(state), []
         for place, each in enumerate(front[: round((1 - share) * len(front))]):
             self.context.pause()
             offers.append(self._offer_of(each.fitted.form, place, loosen=True))
@@ -153,26 +125,25 @@ class Findings:
         if not fresh.size:
             return members.ids[known]
         likeliest = count / 2 * portable.log(errors[fresh]) + NODE_NATS * lengths[fresh]
-        place = int(
-            fresh[
-                np.argmin(likeliest if self.context.random.random() < 0.6 else errors[fresh] / least[fresh])
-            ]
-        )
+        if self.context.random.random() >= LIKELIEST_CHANCE:
+            likeliest = errors[fresh] / least[fresh]
+        place = int(fresh[likeliest.argmin()])
         features = [str(variable) for variable in range(self.rows.variables.count)]
-        try:
-            form = read(
-                forest_to_json(take_trees(islands.bred, np.array([place])), features)[0], self.rows.variables
-            )
-            if all(term.factors for term in form):
-                form += (forms.Term(1.0),)
-            self._take_in([self._offer_of(form, place, loosen=True)], members)
-        except ArithmeticError:
-            pass
+        (tree,) = forest_to_json(take_trees(islands.bred, np.array([place])), features)
+        with contextlib.suppress(ArithmeticError):
+            form = read(tree, self.rows.variables)
+            offset = (Term(1.0),) * all(term.factors for term in form)
+            self._take_in([self._offer_of(form + offset, place, loosen=True)], members)
         known[place] = True
         return members.ids[known]
 
+    def _first_offers(self) -> list[Offer]:
+        constant, *others = simplest_forms(self.rows.finishing)
+        # Unfinished, as a constant near zero would vanish and leave nothing to edit.
+        return [self._offer_of(constant, finish=False), *map(self._offer_of, others)]
+
     def _offer_of(
-        self, form: forms.Form, parent: int = NO_PARENT, finish: bool = True, loosen: bool = False
+        self, form: Form, parent: int = NO_PARENT, finish: bool = True, loosen: bool = False
     ) -> Offer:
         """Fit a form on the finishing rows; to `loosen` it, its simple scales too."""
         rows = self.rows
@@ -185,7 +156,7 @@ class Findings:
             pooled = own if self.pool.rows is rows.finishing else fitted(own.form, self.pool.rows)[0]
         except ArithmeticError:
             return Offer(math.inf, parent=parent)
-        return Offer(own.error, pooled if finish else None, own, parent)
+        return Offer(own.error, pooled if finish or len(form) == 1 else None, own, parent)
 
     def _offer_of_child(self, child: Child) -> Offer:
         offer = Offer(child.error, child.fitted, child.fitted, child.parent, EDIT_NAMES[child.edit])
@@ -194,14 +165,11 @@ class Findings:
         self.context.pause()
         try:
             size = tree_size(written(child.fitted.form, self.rows.variables, self.limit).tree)
-            if child.error <= WORTH_FINISHING * self.least_error(size):
+            if child.error <= WORTH_FINISHING * self.front.least_error(size):
                 return offer._replace(for_front=finished(child.fitted.form, self.rows.finishing))
         except ArithmeticError:
             pass
         return offer._replace(for_front=None)
-
-    def least_error(self, size: int) -> float:
-        return min((each.fitted.error for each in self.front if each.size <= size), default=math.inf)
 
     def _take_in(self, offers: Sequence[Offer], parents: Individuals | None) -> None:
         """Note the births of these formulas, and let each enter the pool and the front if it can."""
@@ -232,78 +200,14 @@ class Findings:
 
     def _entered(self, offer: Offer, name: int) -> Tree | None:
         """Return the formula's tree, if it has entered anywhere."""
-        tree, variables = None, self.rows.variables
-        for version, enters in ((offer.for_pool, self._enters_pool), (offer.for_front, self._enters_front)):
-            try:
-                writing = version and version.error < math.inf and enters(version, name)
-            except ArithmeticError:
-                continue
-            if writing:
-                tree = writing.over_inputs(variables)
-        return tree
-
-    def _enters_pool(self, new: Fitted, name: int) -> Writing | None:
-        candidate = member(new, self.pool.rows)._replace(id=name)
-        if not self.pool.would_admit(candidate):
-            return None
-        writing = written(new.form, self.rows.variables, self.limit)
-        self.pool.admit(candidate)
-        return writing
-
-    def _enters_front(self, new: Fitted, name: int) -> Writing | None:
-        rows = self.rows
-        writing = written(new.form, rows.variables, self.limit)
-        size = tree_size(writing.tree)
-        rival = next((each for each in self.front if each.size == size), None)
-        accurate = new.error < self.least_error(size)
-        if not accurate and new.nats > min(each.fitted.nats for each in self.front) + HOPEFUL_NATS:
-            return None
-        nats, validation_error = rows.judged(new)
-        # A longer formula gets a place if it may be chosen, or at least fits better than all shorter ones.
-        bar = math.inf if rival is None else rival.nats - 1e-6
-        if self.front and new.error >= self.least_error(size - 1):
-            bar = min(bar, self.chosen.nats)
-        if nats < bar and rows.screen is not None:
-            nats += rows.screen.price(
-                writing, (rows.finishing.count + rows.validation_count) * min(new.error / LAWLIKE_ERROR, 1.0)
-            )
-        if not nats < bar:
-            return None
-        others = [each for each in self.front if each is not rival]
-        self.front = sorted(
-            [*others, Finalist(new, size, nats, validation_error, name)], key=lambda each: each.size
-        )
-        return writing
-
-
-def choice(front: Iterable[Finalist]) -> Finalist:
-    return min(front, key=lambda each: each.nats)
-
-
-def front_of(state: State) -> list[Finalist]:
-    stored = zip(_lines(state.arrays["front"]), state.archives["front"].ids.tolist(), strict=True)
-    return [Finalist(*_decoded(line), name) for line, name in stored]
-
-
-def _lines(stored: NDArray[np.uint8]) -> list[bytes]:
-    return stored.tobytes().splitlines()
-
-
-def _encoded(entry: tuple[Any, ...]) -> bytes:
-    (form, *scores), *rest = entry
-    return json.dumps([forms.to_json(form), *scores, *rest], separators=(",", ":")).encode()
-
-
-_encoded_finalist = lru_cache(maxsize=256)(_encoded)
-
-
-@lru_cache(maxsize=1024)
-def _decoded(line: bytes) -> tuple[Any, ...]:
-    form, error, price, nats, *rest = json.loads(line)
-    return Fitted(forms.from_json(form), error, Price(*price), nats), *rest
-
-
-@lru_cache(maxsize=1024)
-def _decoded_member(line: bytes) -> tuple[Fitted, Niche]:
-    fitted, niche = _decoded(line)
-    return fitted, Niche(*niche)
+        variables, entered = self.rows.variables, None
+        with contextlib.suppress(ArithmeticError):
+            if offer.for_pool and self.pool.would_admit(new := member(offer.for_pool, self.pool.rows, name)):
+                entered = written(new.fitted.form, variables, self.limit)
+                self.pool.admit(new)
+        with contextlib.suppress(ArithmeticError):
+            if offer.for_front and offer.for_front.error < math.inf:
+                known = entered if offer.for_front is offer.for_pool else None
+                writing = known or written(offer.for_front.form, variables, self.limit)
+                entered = writing if self.front.admit(offer.for_front, writing, name, self.rows) else entered
+        return None if entered is None else entered.over_inputs(variables)

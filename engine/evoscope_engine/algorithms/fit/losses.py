@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 
-from evoscope_engine.algorithms.context import never
 from evoscope_engine.algorithms.fit.laws.finishing import Fitted, finished
 from evoscope_engine.algorithms.fit.laws.fitting import Rows
 from evoscope_engine.algorithms.fit.laws.hints import Hints
@@ -69,6 +68,6 @@ def _trial(rows: Rows, edits: int) -> Fitted:
     if not pool.members:
         return Fitted((), math.inf, Price(0.0, 0), math.inf)
     for _ in range(edits):
-        if fitted := pool.child(random, never).fitted:
+        if fitted := pool.child(random, lambda: None).fitted:
             pool.admit(member(fitted, rows))
     return pool.best.fitted

@@ -58,7 +58,7 @@ class Progress:
             edits_quiet=0.0 if gain > PROGRESS_NATS else self.edits_quiet + 1,
             offered=offered,
         )
-        if (nats := findings.chosen.nats) < self.nats - PROGRESS_NATS:
+        if (nats := findings.front.chosen.nats) < self.nats - PROGRESS_NATS:
             changed = replace(changed, nats=nats, quiet=0.0)
         if (
             findings.pool.members
@@ -80,11 +80,11 @@ class Progress:
 
     def law_edits(self, findings: Findings, brood_size: int) -> int:
         share = PAYING_EDITS if self.edits_quiet < PAYING_GENERATIONS else IDLE_EDITS
-        share = EAGER_EDITS if findings.chosen.fitted.error < LAWLIKE_ERROR else share
+        share = EAGER_EDITS if findings.front.chosen.fitted.error < LAWLIKE_ERROR else share
         return min(math.ceil(brood_size * share), MOST_EDITS)
 
     def is_over(self, findings: Findings) -> bool:
-        chosen = findings.chosen
+        chosen = findings.front.chosen
         error, (nats, numbers) = max(chosen.fitted.error, chosen.validation_error), chosen.fitted.price
         patience = GENERATIONS_PER_NAT * (nats + NUMBER_NATS * numbers)
         if error <= 100 * findings.rows.finishing.exact:

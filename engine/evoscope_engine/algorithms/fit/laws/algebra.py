@@ -189,7 +189,7 @@ def _folded(name: str, arguments: tuple[Form, ...]) -> Table | None:
 
     A plain constant is a table of one value, for no variable.
     """
-    variable, columns = -1, []
+    variable, columns = -1, list[tuple[float, ...]]()
     for form in arguments:
         if (constant := _constant(form)) is not None:
             columns.append((constant,))

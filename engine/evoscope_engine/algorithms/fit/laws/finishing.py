@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evoscope_engine.algorithms.fit.laws import prices
 from evoscope_engine.algorithms.fit.laws.factoring import factored
-from evoscope_engine.algorithms.fit.laws.fitting import EXPONENT, LOOSE, NEARLY_EXACT, SCALE, Fit, Rows
+from evoscope_engine.algorithms.fit.laws.fitting import EXPONENT, LOOSE, NEARLY_EXACT, Fit, Rows
 from evoscope_engine.algorithms.fit.laws.forms import Form, with_numbers
 from evoscope_engine.algorithms.fit.laws.shortcuts import shortcuts
 from evoscope_engine.kernels.compiler import Floats
@@ -77,7 +77,7 @@ def _simplified(best: Fitted, fit: Fit, rounds: int, exponents: Floats) -> Fitte
             numbers, order = _snapped(fit, best, exponents, barred, most)
             if not order:
                 return best
-            if step := _first_acceptable(_trials(fit, numbers, order), best, fit.rows):
+            if step := _first_acceptable([fit.form(numbers)], best, fit.rows):
                 best, fit = step
                 break
             failures += 1
@@ -88,14 +88,7 @@ def _simplified(best: Fitted, fit: Fit, rounds: int, exponents: Floats) -> Fitte
     return best
 
 
-def _trials(fit: Fit, numbers: Floats, order: list[int]) -> Iterator[Form]:
-    yield fit.form(numbers)
-    # A scale in a bracket is also ill-defined if the needless term is the one that it is measured against.
-    if len(order) == 1 and fit.roles[order[0]] == SCALE and not numbers[order[0]]:
-        yield fit.form(without_pivot_of=order[0])
-
-
-def _first_acceptable(forms: Iterator[Form], best: Fitted, rows: Rows) -> tuple[Fitted, Fit] | None:
+def _first_acceptable(forms: Iterable[Form], best: Fitted, rows: Rows) -> tuple[Fitted, Fit] | None:
     for form in forms:
         with contextlib.suppress(ArithmeticError):
             trial, fit = fitted(form, rows)

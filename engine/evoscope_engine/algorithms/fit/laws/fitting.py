@@ -131,7 +131,8 @@ class Fit:
         self._template = self._sum(form, freedom, LINEAR)
         self._order = sorted(range(len(self._numbers)), key=lambda place: self._numbers[place][0])
         ordered = [self._numbers[place] for place in self._order]
-        self.roles, numbers, self.owners, self.centred = zip(*ordered, strict=True) if ordered else ((),) * 4
+        self.roles, numbers = [each[0] for each in ordered], [each[1] for each in ordered]
+        self.owners, self.centred = [each[2] for each in ordered], [each[3] for each in ordered]
         ranks = np.full(len(ordered) + 1, FIXED)
         ranks[self._order] = np.arange(len(ordered))
         kinds, values, places = zip(*self._nodes, strict=True)
@@ -145,18 +146,12 @@ class Fit:
         """Fit the numbers, and return the error, as no less than rounding leaves."""
         return max(self.rows.solver.fit(self.unknowns, trials, tolerance, bar), self.rows.exact)
 
-    def form(self, numbers: Floats | None = None, without_pivot_of: int | None = None) -> Form:
-        """Return the form with these numbers, by default the fitted ones. It may not be plain.
-
-        The sum that has the scale numbered `without_pivot_of` loses the terms whose scales are fixed.
-        """
+    def form(self, numbers: Floats | None = None) -> Form:
+        """Return the form with these numbers, by default the fitted ones. It may not be plain."""
         given = (self.unknowns.numbers if numbers is None else numbers).tolist()
-        marked = None if without_pivot_of is None else self._order[without_pivot_of]
-        return self._filled(self._template, dict(zip(self._order, given, strict=True)), marked)
+        return self._filled(self._template, dict(zip(self._order, given, strict=True)))
 
-    def _filled(self, template: Any, numbers: dict[int, float], marked: int | None) -> Form:
-        if marked is not None and any(type(scale) is _Place and scale == marked for scale, *_ in template):
-            template = [term for term in template if type(term[0]) is _Place]
+    def _filled(self, template: Any, numbers: dict[int, float]) -> Form:
         terms = []
         for scale, factors, centred in template:
             filled: list[tuple[Base, float]] = []
@@ -170,9 +165,7 @@ class Fit:
                         else 0.0
                     )
                 if isinstance(base, Call):
-                    base = Call(
-                        base.name, tuple(self._filled(each, numbers, marked) for each in base.arguments)
-                    )
+                    base = Call(base.name, tuple(self._filled(each, numbers) for each in base.arguments))
                 elif isinstance(base, Table):
                     values = (numbers[value] if type(value) is _Place else value for value in base.values)
                     base = Table(base.variable, tuple(values))

@@ -129,25 +129,3 @@ def parts(form: Form) -> int:
 
 def is_tidy(form: Form) -> bool:
     return all((2 * exponent).is_integer() for term in all_terms(form) for _, exponent in term.factors)
-
-
-def to_json(form: Form) -> list[Any]:
-    return [[scale, [[_base_to_json(base), power] for base, power in factors]] for scale, factors in form]
-
-
-def from_json(stored: list[Any]) -> Form:
-    return tuple(
-        Term(scale, tuple((_base_from_json(base), power) for base, power in factors))
-        for scale, factors in stored
-    )
-
-
-def _base_to_json(base: Base) -> Any:
-    return [base.name, [to_json(form) for form in base.arguments]] if isinstance(base, Call) else base
-
-
-def _base_from_json(stored: Any) -> Base:
-    if isinstance(stored, int):
-        return stored
-    head, rest = stored
-    return Call(head, tuple(map(from_json, rest))) if isinstance(head, str) else Table(head, tuple(rest))

@@ -24,6 +24,8 @@ SHORT_WAVE_CHANCE, SHORT_WAVE_PRODUCTS, SHORT_WAVE_MULTIPLES = 0.1, 4, 150
 PAIRS, ALIKE = 45, 8.0
 # The chance of passing over each hint for the next best.
 PASS_CHANCE = 0.4
+# Times this, a product keeps only its first piece.
+ALONE: Ints = np.array([1, 0, 0])
 
 
 class Hints:
@@ -84,7 +86,7 @@ class Hints:
             trials.append((ROUND_WAVES if random.random() < 0.5 else SHIFTED_WAVES, ROUND_MULTIPLES, angles))
             if random.random() < SHORT_WAVE_CHANCE:
                 trials.append(
-                    (ANY_WAVES, SHORT_WAVE_MULTIPLES, self._products(SHORT_WAVE_PRODUCTS, random) * [1, 0, 0])
+                    (ANY_WAVES, SHORT_WAVE_MULTIPLES, self._products(SHORT_WAVE_PRODUCTS, random) * ALONE)
                 )
             elif random.random() < FREE_WAVE_CHANCE:
                 trials.append((ANY_WAVES, WAVE_MULTIPLES, angles))
@@ -129,7 +131,7 @@ class Hints:
         products[:, 1:] *= random.random((count, 1)) < ([0.97, 0.45] if singles else [0.55, 0.2])
         if singles:
             lone = random.permutation(np.arange(len(factors))[:: 1 if squares else 2])[: 2 * count]
-            products = np.concatenate([lone[:, None] * [1, 0, 0], products])
+            products = np.concatenate([lone[:, None] * ALONE, products])
         if squares:
             return products
         # A base's square follows it, as does that of its reciprocal.

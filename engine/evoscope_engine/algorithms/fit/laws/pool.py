@@ -7,13 +7,14 @@ all whole or halves, have places of their own.
 
 import math
 import zlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evoscope_engine.algorithms.fit.laws import edits
+from evoscope_engine.algorithms.fit.laws import edits, storing
 from evoscope_engine.algorithms.fit.laws.finishing import Fitted, finished, tidied
 from evoscope_engine.algorithms.fit.laws.fitting import LOOSELY, Fit, Freedom, Rows
 from evoscope_engine.algorithms.fit.laws.forms import (
@@ -26,6 +27,7 @@ from evoscope_engine.algorithms.fit.laws.forms import (
     variables_of,
 )
 from evoscope_engine.algorithms.fit.laws.hints import Hints
+from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.primitives import portable
 
 SHAPES_PER_NICHE = 3
@@ -61,7 +63,7 @@ class Member(NamedTuple):
     tries: int = 0
     id: int = -1
     # Its stored form, once it has one.
-    text: bytes = b""
+    line: bytes = b""
 
 
 class Child(NamedTuple):
@@ -72,8 +74,8 @@ class Child(NamedTuple):
     fitted: Fitted | None = None
 
 
-def member(fitted: Fitted, rows: Rows) -> Member:
-    return Member(fitted, _niche(fitted.form, is_tidy(fitted.form), rows))
+def member(fitted: Fitted, rows: Rows, name: int = -1) -> Member:
+    return Member(fitted, _niche(fitted.form, is_tidy(fitted.form), rows), id=name)
 
 
 def _niche(form: Form, tidy: bool, rows: Rows) -> Niche:
@@ -104,6 +106,21 @@ class Pool:
         self.age = 0
         # Many edits lead to the same optimum. These are the marks of the latest that were finished.
         self.seen: list[int] = []
+
+    def stored(self) -> dict[str, NDArray[Any]]:
+        lines = (each.line or storing.line_of(each.fitted, *each.niche) for each in self.members)
+        return {
+            "laws": storing.joined(lines),
+            "tries": np.array([each.tries for each in self.members], np.int64),
+            "pool": np.array([self.age, *self.seen], np.int64),
+        }
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]], ids: Ints) -> None:
+        self.age, *self.seen = arrays["pool"].tolist()
+        stored = zip(storing.lines_of(arrays["laws"]), arrays["tries"].tolist(), ids.tolist(), strict=True)
+        for line, tries, name in stored:
+            fitted, *niche = storing.read_line(line)
+            self.members.append(Member(fitted, Niche(*niche), tries, name, line))
 
     @property
     def best(self) -> Member:

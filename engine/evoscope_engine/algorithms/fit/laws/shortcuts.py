@@ -5,50 +5,69 @@ from collections.abc import Iterator
 
 from evoscope_engine.algorithms.fit.laws.algebra import power
 from evoscope_engine.algorithms.fit.laws.fitting import LOOSE
-from evoscope_engine.algorithms.fit.laws.forms import Call, Form, Table, Term, bracket, call, replaced, sums
+from evoscope_engine.algorithms.fit.laws.forms import (
+    BRACKET,
+    Base,
+    Call,
+    Factor,
+    Form,
+    Table,
+    Term,
+    bracket,
+    call,
+    replaced,
+    sums,
+)
 from evoscope_engine.algorithms.fit.laws.variables import Variables
 
-# Of an argument this small, a function may be no more than the start of its series.
+# A function's argument, or a term's share of its sum, is slight below this.
 SLIGHT = 0.1
 
 
 def shortcuts(form: Form, variables: Variables) -> Iterator[Form]:
-    """Yield the form with a table as one number, or a function or power as the start of its series.
+    """Yield the form without a slight term, with a table as one number, or with the start of a series.
 
     So 6780000·cos(0.0003·x) - 6780000 becomes the parabola that it stands for.
     """
     for terms, put in sums(form):
         for place, term in enumerate(terms):
-            for position, (base, exponent) in enumerate(term.factors):
-                if base in variables.positive and abs(exponent) < SLIGHT / 4 and "log" in variables.functions:
-                    rest, logarithm = term.without(position), call("log", Term(1.0, ((base, 1.0),)))
-                    yield put(replaced(terms, place, rest, rest.times((logarithm, 1.0), scale=exponent)))
-                if isinstance(base, Table):
-                    simpler: Form = (Term(LOOSE * sum(base.values) / len(base.values)),)
-                elif isinstance(base, Call) and _is_slight(base.arguments[0], variables):
-                    simpler = _series(base.name, base.arguments[0])
-                else:
-                    continue
-                if simpler:
+            # The other scales of a bracket are measured against this one, so it cannot be snapped to zero.
+            if abs(term.scale) == 1 and _size((term,), variables) < SLIGHT * _size(terms, variables):
+                yield put(replaced(terms, place))
+            for position, factor in enumerate(term.factors):
+                if simpler := _simpler(factor, variables):
+                    rest = term.without(position)
                     yield put(
-                        replaced(terms, place, term.without(position).times((bracket(*simpler), exponent)))
+                        replaced(terms, place, *(rest.times(*own, scale=scale) for scale, own in simpler))
                     )
 
 
-def _series(name: str, argument: Form) -> Form:
-    if name == "exp":
-        return (Term(1.0), *argument)
-    if name == "cos":
-        return Term(1.0), Term(-0.5, ((bracket(*argument), 2.0),))
-    return argument if name in ("sin", "tan", "tanh", "asin", "atan") else ()
+def _simpler(factor: Factor, variables: Variables) -> Form:
+    base, exponent = factor
+    if isinstance(base, Table):
+        return (Term(LOOSE * sum(base.values) / len(base.values)),)
+    if isinstance(base, int):
+        if abs(exponent) > SLIGHT / 4 or base not in variables.positive or "log" not in variables.functions:
+            return ()
+        return Term(1.0), Term(exponent, ((call("log", Term(1.0, ((base, 1.0),))), 1.0),))
+    argument = base.arguments[0]
+    series = {
+        "exp": (Term(1.0), *argument),
+        "cos": (Term(1.0), Term(-0.5, ((bracket(*argument), 2.0),))),
+        **dict.fromkeys(("sin", "tan", "tanh", "asin", "atan"), argument),
+    }.get(base.name)
+    slight = series and _size(argument, variables) < SLIGHT
+    return (Term(1.0, ((bracket(*series), exponent),)),) if series and slight else ()
 
 
-def _is_slight(form: Form, variables: Variables) -> bool:
-    """Judge a sum of products of powers by its variables' typical magnitudes."""
-    total = 0.0
-    for scale, factors in form:
-        sizes = [
-            power(variables.sizes[base], own) if isinstance(base, int) else math.inf for base, own in factors
-        ]
-        total += abs(scale) * math.prod(sizes)
-    return total < SLIGHT
+def _size(form: Form, variables: Variables) -> float:
+    """Guess a form's magnitude from those of its variables."""
+
+    def size(base: Base) -> float:
+        if isinstance(base, Call):
+            return _size(base.arguments[0], variables) if base.name == BRACKET else 1.0
+        return max(map(abs, base.values)) if isinstance(base, Table) else variables.sizes[base]
+
+    return sum(
+        abs(scale) * math.prod(power(size(base), own) for base, own in factors) for scale, factors in form
+    )

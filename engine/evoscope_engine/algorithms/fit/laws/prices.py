@@ -14,6 +14,8 @@ TERM, BRACKETS, FUNCTION, WAVE, VARIABLE = 1.0, 1.0, 2.5, 3.0, 0.5
 LINEAR_INPUT = 0.8
 # A wave whose length is fitted has many ways to match noise, as has any number inside a function.
 FREE_WAVE, INNER_NUMBER = 3.0, 0.5
+# An angle is mostly an input itself, or a multiple or difference of inputs.
+COMPOSITE_ANGLE = 3.0
 # A fraction within a denominator costs this much more.
 NESTED_FRACTION = 1.8
 # A free exponent costs this much more than a free scale.
@@ -103,7 +105,9 @@ def term_price(term: Term, variables: int) -> Price:
             for argument in base.arguments:
                 inner = _sum_price(argument, variables)
                 nats += inner.nats + INNER_NUMBER * inner.numbers
-                nats += FREE_WAVE * (base.name in PERIODIC and inner.numbers > 0)
+                if base.name in PERIODIC:
+                    composite = any(len(own.factors) > 1 for own in argument)
+                    nats += FREE_WAVE * (inner.numbers > 0) + COMPOSITE_ANGLE * composite
                 numbers += inner.numbers
     return Price(TERM + nats, numbers)
 

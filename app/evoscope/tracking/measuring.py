@@ -116,7 +116,7 @@ def _best_so_far(
     rank = [known is not None, float(merit[place])]
     if not math.isfinite(merit[place]) or (before and before["rank"] >= rank):
         return before
-    best = {
+    best: Json = {
         "generation": population.generation,
         "rank": rank,
         "formula": population.formula(population.trees[place]),

@@ -47,7 +47,7 @@ def open_run(
     session: Session, settings: Settings, visitor: access.Visitor, body: bytes, compute: Compute
 ) -> TrackedRun:
     owner = access.require_member(visitor)
-    request = compute(_read, body)
+    request: _Request = compute(_read, body)
     opening = request.opening
     experiment = _find_experiment(session, visitor, opening)
     home = experiment and _same_problem(session, experiment, request, compute)
@@ -59,7 +59,7 @@ def open_run(
     ):
         return known
     experiment = _find_experiment(session, visitor, opening) or Experiment(
-        owner=owner, name=opening.experiment or f"{opening.name} on {opening.problem}"[:200], spec={}
+        owner=owner, name=_experiment_name(opening), spec={}
     )
     quotas.require_room(session, experiment.owner, settings, 1, 0 if home else len(request.content))
     session.add(experiment)
@@ -113,6 +113,10 @@ def _read(body: bytes) -> _Request:
     return _Request(opening.model_copy(update={"X": [], "y": []}), description, problem.to_bytes())
 
 
+def _experiment_name(opening: Opening) -> str:
+    return str(opening.experiment or f"{opening.name} on {opening.problem}")[:200]
+
+
 def _find_experiment(session: Session, visitor: access.Visitor, opening: Opening) -> Experiment | None:
     if isinstance(opening.experiment, int):
         experiment = access.load(session, visitor, Experiment, opening.experiment)
@@ -120,7 +124,7 @@ def _find_experiment(session: Session, visitor: access.Visitor, opening: Opening
         if experiment.study:
             raise Conflict("A study takes no runs of other engines.")
         return experiment
-    name = opening.experiment or f"{opening.name} on {opening.problem}"[:200]
+    name = _experiment_name(opening)
     own = select(Experiment).filter_by(owner=visitor.user, name=name, trashed_at=None, study=None)
     return session.scalars(own.order_by(Experiment.id.desc())).first()
 

@@ -1,7 +1,7 @@
 """Taking in a tracked run's generations, once each and in order, and its end."""
 
 from collections.abc import Callable
-from typing import ParamSpec, Protocol, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, update
@@ -17,27 +17,15 @@ from evoscope.storage import blobs, series
 from evoscope.storage.database import DatabaseNow
 from evoscope.storage.models import UNFINISHED, Job, Result, Run, State, TrackedRun
 from evoscope.tracking.bodies import Ending, snapshot_due
-from evoscope.tracking.measuring import Past, measure
+from evoscope.tracking.measuring import Measurement, Past, measure
 from evoscope.tracking.profile import with_fitness
 from evoscope_engine.errors import InputError
 
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
+# Calls a function with its arguments: in the pool for a request, and on the spot for a local courier.
+Compute = Callable[..., Any]
 
 # A reporter is lost once it is silent for this many times its last pause, and for a worker's timeout.
 PAUSES_UNTIL_LOST = 5
-
-
-class Compute(Protocol):
-    """Where heavy work is done: in the pool for a request, and on the spot for a local courier."""
-
-    def __call__(
-        self,
-        function: Callable[Arguments, Answer],
-        /,
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
-    ) -> Answer: ...
 
 
 class Receipt(BaseModel):
@@ -57,7 +45,7 @@ def report(session: Session, settings: Settings, run: Run, body: bytes, compute:
     )
     problem = blobs.load(session, run.problem_digest)
     session.commit()
-    measured = compute(measure, body, problem, run.configuration.algorithm, past)
+    measured: Measurement = compute(measure, body, problem, run.configuration.algorithm, past)
     generation = measured.record.generation
 
     # Locks the run against a retry of this report, and against Cancel.

@@ -5,9 +5,10 @@ from evoscope_engine.assessment.calibration import with_intervals
 from evoscope_engine.assessment.extrapolation import outside_ranges
 from evoscope_engine.assessment.influence import effect_curves, importances
 from evoscope_engine.assessment.refit import fit_formula
-from evoscope_engine.assessment.trust import trust_in
+from evoscope_engine.assessment.trust import Trust, trust_in
 
 __all__ = [
+    "Trust",
     "effect_curves",
     "error_figures",
     "fit_formula",

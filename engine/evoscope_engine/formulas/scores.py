@@ -38,11 +38,12 @@ def error_factors(actual: Values, weights: Values | None, loss: Loss) -> Values:
 
     The weights count relative to their mean, so that errors keep the target's unit.
     """
-    shares = np.ones(len(actual)) if weights is None else weights / weights.max()
+    shares: Values = np.ones(len(actual)) if weights is None else weights / weights.max()
     shares /= shares.mean()
     if loss == "absolute":
         return shares
-    return np.sqrt(shares) / np.abs(actual) if loss == "relative" else np.sqrt(shares)
+    factors: Values = np.sqrt(shares)
+    return factors / np.abs(actual) if loss == "relative" else factors
 
 
 @np.errstate(all="ignore")

@@ -84,7 +84,7 @@ class Load:
                     return
 
     def refresh(self, run):
-        client, rest = self.server.client(TOKEN, ""), random.uniform(5, 30)
+        client, rest = self.server.client(TOKEN, ""), random.uniform(0, 5)
         while not self.stopping.wait(rest):
             rest = float(client.get(f"/runs/{run}").headers["X-Refresh-After"])
             for name in FIGURES_IN_VIEW:

@@ -183,8 +183,7 @@ def test_an_owner_made_viewer_still_reads_and_takes_sharing_back_but_changes_not
     assert {answer.status_code for answer in refused} == {403}
 
 
-def test_a_change_touches_only_what_it_names_and_ignores_nothing(lab):
+def test_a_change_touches_only_what_it_names(lab):
     person = f"/people/{lab.person('leaver').get('/account').json()['id']}"
     lab.call("PATCH", person, {"disabled": True})
     assert lab.call("PATCH", person, {"queued_runs_quota": 5, "storage_quota_gb": None})["disabled"]
-    assert lab.api.patch(person, json={"role": None}).status_code == 422

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 Item = TypeVar("Item")
 
@@ -22,20 +22,14 @@ class Body(BaseModel):
 
 
 class Changes(Body):
-    """The body of a PATCH: what is left out stays as it is."""
+    """The body of a PATCH: what is left out, or `null`, stays as it is."""
 
-    # The fields for which `null` is a value.
+    # The fields for which `null` is a value of its own.
     nullable: ClassVar[tuple[str, ...]] = ()
 
-    @field_validator("*")
-    @classmethod
-    def _means_something(cls, value: object, field: ValidationInfo) -> object:
-        if value is None and field.field_name not in cls.nullable:
-            raise ValueError("This cannot be null. Leave it out to keep it as it is")
-        return value
-
     def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude_unset=True)
+        named = self.model_dump(exclude_unset=True)
+        return {name: value for name, value in named.items() if value is not None or name in self.nullable}
 
 
 class Page(BaseModel, Generic[Item]):

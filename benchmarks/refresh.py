@@ -43,7 +43,7 @@ def refresh(client, address, figures=None):
 
 def spread(seconds):
     """The median and the 95th percentile, in milliseconds."""
-    return np.percentile(1000 * np.array(seconds), [50, 95]).round().tolist()
+    return np.percentile(1000 * np.array(seconds), [50, 95]).round().tolist() if len(seconds) else None
 
 
 def grow(server, run_id, pattern, generations):
@@ -95,11 +95,11 @@ def long_run(server, options):
 
 
 def crowd(server, options):
-    body = spec(seeds=range(10), population_size=100, generations=100) | {"sweep": {"elites": [1, 2, 4]}}
+    body = spec(seeds=range(3), population_size=100, generations=100) | {"sweep": {"elites": [1, 2, 4]}}
     experiment, _ = server.launch(body)
     server.call("PATCH", f"/experiments/{experiment}", {"shared": True})
     server.wait(experiment)
-    stopping, cycles = threading.Event(), []
+    stopping, refreshes, intervals = threading.Event(), [], []
 
     def listen(client):
         with client.stream("GET", f"/api/v1/experiments/{experiment}/events?summary=true") as stream:
@@ -112,15 +112,17 @@ def crowd(server, options):
         while not stopping.wait(rest):
             began = time.monotonic()
             seconds, rest = refresh(client, f"/experiments/{experiment}/compare", FIGURES_IN_VIEW)
+            refreshes.append(seconds)
             if before:
-                cycles.append((began - before, seconds))
+                intervals.append(began - before)
             # As the page does: never sooner than the refresh took.
             rest, before = max(rest, sum(seconds)), began
 
-    # Enough further seeds to outlast the measurement.
-    server.call("POST", f"/experiments/{experiment}/seeds", {"seeds": list(range(10, options.seeds))})
-    threading.excepthook = lambda failure: stopping.is_set() or print("viewer:", failure.exc_value)
     clients = [server.person(f"viewer {number}") for number in range(options.viewers)]
+    refresh(server.client(TOKEN, ""), f"/experiments/{experiment}/compare")
+    # Enough further seeds to outlast the measurement.
+    server.call("POST", f"/experiments/{experiment}/seeds", {"seeds": list(range(3, options.seeds))})
+    threading.excepthook = lambda failure: stopping.is_set() or print("viewer:", failure.exc_value)
     for duty in (listen, follow):
         for client in clients:
             client.base_url = server.url
@@ -131,12 +133,12 @@ def crowd(server, options):
     stopping.set()
     return {
         "experiment at the end": server.get(f"/experiments/{experiment}")["counts"],
-        "refreshes": len(cycles),
-        "between a viewer's refreshes (ms: median, 95th percentile)": spread([each for each, _ in cycles]),
-        "the page": spread([seconds[0] for _, seconds in cycles]),
-        "a figure": spread(np.concatenate([seconds[1:] for _, seconds in cycles])),
+        "refreshes": len(refreshes),
+        "between a viewer's refreshes (ms: median, 95th percentile)": spread(intervals),
+        "the page": spread([seconds[0] for seconds in refreshes]),
+        "a figure": spread([each for seconds in refreshes for each in seconds[1:]]),
         "web process cores": round((used - cpu) / options.seconds, 2),
-        "web CPU ms for a refresh": round(1000 * (used - cpu) / (len(cycles) + options.viewers)),
+        "web CPU ms for a refresh": round(1000 * (used - cpu) / max(len(refreshes), 1)),
         "web memory (MB)": round(memory),
     }
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from evoscope.experiments.listing import jobs_of
-from evoscope.storage.models import Job, State
+from evoscope.storage.models import Experiment, Job, State
 from evoscope.web.dependencies import DbSession, VisibleExperiment
 
 Answer = TypeVar("Answer")
@@ -46,8 +47,8 @@ _answers = _Answers()
 @dataclass
 class _Sharing:
     request: Request
-    experiment: VisibleExperiment
-    session: DbSession
+    experiment: Experiment
+    session: Session
 
     def __call__(self, calculate: Callable[[], Answer]) -> Answer:
         """The answer for this address, which must not depend on who asks.
@@ -73,4 +74,8 @@ class _Sharing:
         return answer
 
 
-Shared = Annotated[_Sharing, Depends()]
+async def _sharing(request: Request, experiment: VisibleExperiment, session: DbSession) -> _Sharing:
+    return _Sharing(request, experiment, session)
+
+
+Shared = Annotated[_Sharing, Depends(_sharing)]

@@ -80,7 +80,9 @@ class Stream:
         found = events.stamps(session, which & Job.kind.in_(("run", "tracked")) if runs_only else which)
         return found.get(self.experiment_id, {})
 
-    async def _stamps(self, interval: float, runs_only: bool) -> AsyncIterator[dict[int, Stamp]]:
+    async def _stamps(
+        self, interval: Callable[[], float], runs_only: bool
+    ) -> AsyncIterator[dict[int, Stamp]]:
         """The stamps of all jobs followed, again and again. Between surveys, only recent changes are read."""
         known: dict[int, Stamp] = {}
         survey_due = 0.0
@@ -94,11 +96,11 @@ class Stream:
                     if job_id in known:
                         known[job_id] = max(known[job_id], stamp)
             yield known
-            await anyio.sleep(interval)
+            await anyio.sleep(interval())
 
     async def _run_events(self, cursor: Cursor, with_series: bool) -> AsyncIterator[bytes]:
         sent: dict[int, Stamp] = {}
-        async for stamps in self._stamps(POLL_SECONDS, runs_only=True):
+        async for stamps in self._stamps(lambda: POLL_SECONDS, runs_only=True):
             changed = [
                 run_id for run_id, stamp in stamps.items() if run_id not in sent or stamp > sent[run_id]
             ]
@@ -120,8 +122,13 @@ class Stream:
                 raise NotFound
             return experiment_view(session, experiment)
 
+        def interval() -> float:
+            """A crowd's pages rest for seconds, and have no use for news much more often."""
+            audience: Audience = self.request.app.state.audience
+            return min(max(SUMMARY_SECONDS, audience.refresh_seconds / 3), events.RECENT_SECONDS / 2)
+
         seen, sent, recheck_at = None, "", 0.0
-        async for stamps in self._stamps(SUMMARY_SECONDS, runs_only=False):
+        async for stamps in self._stamps(interval, runs_only=False):
             before, seen = seen, hash(frozenset(stamps.items()))
             # Workers that come or go change what an experiment waits for, and none of its stamps.
             if seen != before or time.monotonic() > recheck_at:

@@ -17,7 +17,13 @@ TABLE = "<b>a</b>,b,y\n" + "".join(
 )
 # Programs read these, or they only lead on to a page.
 NO_PAGES = {"liveness", "readiness", "metrics", "follow_link", "open_experiment"}
-QUERIES = {"compare_picked_runs": "?run={run_id}", "join_page": "?token={invitation}"}
+QUERIES = {
+    "compare_picked_runs": "?run={run_id}",
+    "rank_picked": "?experiment={experiment_id}",
+    "join_page": "?token={invitation}",
+}
+# Only runs of these algorithms have these pages.
+KINDS = {"pareto_page": "nsga2", "grid_page": "map_elites", "islands_page": "islands"}
 PAGES = {
     route.name: route.path_format[1:] + QUERIES.get(route.name, "")
     for router in routers(pages)
@@ -61,8 +67,10 @@ def page(browser, server):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_is_accessible_wide_and_light_and_narrow_and_dark(page, ids, name):
+def test_a_page_is_accessible_wide_and_light_and_narrow_and_dark(page, server, ids, name):
     need(AXE.exists(), "axe-core is not installed; run `make node_modules`")
+    if name in KINDS:
+        ids = ids | {"run_id": server.complete(spec(KINDS[name]))[1][0]}
     page.set_viewport_size({"width": 1360, "height": 900})
     # Only a study has a report, and test_study_pages.py has one.
     assert page.goto(PAGES[name].format(**ids)).ok or name in ("missing", "report_page")

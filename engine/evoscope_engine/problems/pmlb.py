@@ -17,7 +17,9 @@ from evoscope_engine.problems.downloads import is_remote, obtain
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.problems.sampling import rows_generator
 
-URL = "https://github.com/EpistasisLab/pmlb/raw/master/datasets/{0}/{0}.tsv.gz"
+# PMLB 1.0.1.post3, the release that SRBench names. Later ones have another `titanic` and `banana`.
+COMMIT = "8eec4f9d1578c7ff1cbfa3efd8338a301adebe52"
+URL = f"https://github.com/EpistasisLab/pmlb/raw/{COMMIT}/datasets/{{0}}/{{0}}.tsv.gz"
 PREFIX = "pmlb_"
 SUFFIX = ".tsv.gz"
 SRBENCH_TABLES = 122

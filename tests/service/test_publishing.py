@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -12,6 +13,8 @@ from evoscope.experiments.files import from_toml
 from evoscope.publishing import bundle, tidy
 from tests.conftest import need
 from tests.support.servers import spec
+from tests.support.synthetic import made_up
+from tests.support.synthetic_suite import store_suite
 
 NAME = "=50% of <b>_a & {b} #1.csv"
 TABLE = "a,b,y\n" + "".join(f"{a},{a * a % 7},{a * (a * a % 7) + 1}\n" for a in range(40))
@@ -97,16 +100,46 @@ def test_names_stay_text_in_the_report_and_the_page(shared_lab, published):
         assert "&lt;b&gt;Renamed" in page and "<b>" not in page
 
 
-def test_the_table_compiles(published, tmp_path):
+def typeset(tables, folder):
+    """Return pdfLaTeX's log."""
     need(shutil.which("pdflatex"), "pdfLaTeX is not installed")
-    table = published[1]["table.tex"].decode()
-    document = rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(document, "utf-8")
+    document = rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
+    (folder / "paper.tex").write_text(document, "utf-8")
     done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b""
+        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=folder, capture_output=True, input=b""
     )
     assert done.returncode == 0, done.stdout.decode()[-1000:]
+    return done.stdout.decode()
+
+
+def test_the_table_compiles(published, tmp_path):
+    table = published[1]["table.tex"].decode()
+    typeset(table, tmp_path)
     assert table.count(r"\begin{table}") == 2
+
+
+def test_tables_of_long_names_and_numbers_fit_the_page(shared_lab, tmp_path):
+    random = np.random.default_rng(0)
+    names = [
+        "ALPS",
+        "MAP-Elites, WIDE GRID",
+        *(f"Standard GP, tournament size {k}, elites 2" for k in range(10)),
+    ]
+    scales = {
+        "Near one": -1e-5,
+        "Vladislavleva-1, 10% noise, with poles among its test rows": -3e11,
+        "Plain": -0.07,
+    }
+
+    def runs(scale, place):
+        ends = 1 + scale * (place + random.uniform(size=8))
+        return [made_up([0, end], test_r2=[0, end], best_length=[3, 9]) for end in ends]
+
+    suite = {key: {name: runs(scale, k) for k, name in enumerate(names)} for key, scale in scales.items()}
+    files = f"/experiments/{store_suite(shared_lab, suite)}/bundle"
+    tables = (shared_lab.api.get(f"{files}/{name}.tex").text for name in ("table", "ranks"))
+    log = typeset("\\clearpage\n".join(tables), tmp_path)
+    assert "Overfull" not in log and "Float too large" not in log
 
 
 def test_a_large_bundle_is_cut_down_and_says_so(shared_lab, published, monkeypatch):

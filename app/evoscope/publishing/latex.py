@@ -1,6 +1,7 @@
 """The results as LaTeX tables: one for each problem, and the ranks across them. They need no package."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from evoscope.analysis.comparison.across import Ranks
@@ -13,8 +14,13 @@ from evoscope_engine.exports.latex_text import latex_text
 
 # LaTeX holds only so many tables that wait for a page, and a table cannot break across pages.
 TABLES_AT_ONCE = 12
-ROWS_IN_A_TABLE = 40
-COLUMNS_IN_A_TABLE = 7
+LINES_IN_A_TABLE = 40
+# In points, at \footnotesize: the text of the article class, a digit, and the gap between two columns.
+PAGE_WIDTH = 345
+DIGIT_WIDTH = 4.25
+GAP = 8
+BOLD = 1.15
+_PARBOX = re.compile(r"\\parbox\[t\]\{([\d.]+)em\}\{\\raggedright (.*)\\strut\}")
 
 # Its heading, its alignment and its cells.
 Column = tuple[str, str, Sequence[str]]
@@ -33,9 +39,40 @@ def _joined(tables: Sequence[str]) -> str:
     return "\\clearpage\n\n".join("\n".join(tables[start : start + TABLES_AT_ONCE]) for start in starts)
 
 
+def _size(cell: str) -> tuple[float, int]:
+    """Its width and lines, roughly: scaling a table to the page would take a package."""
+    if box := _PARBOX.fullmatch(cell):
+        width = 2 * float(box[1]) * DIGIT_WIDTH
+        return width, math.ceil(_size(box[2])[0] / width)
+    signs = re.sub(r"\\[a-zA-Z]+", "W", cell.replace(r"\boldmath", ""))
+    digits = sum(
+        0 if sign in "${}^\\" else 0.65 if sign in " .,[]" else 1.6 if sign.isupper() or sign == "-" else 1
+        for sign in signs
+    )
+    return digits * DIGIT_WIDTH * (BOLD if "boldmath" in cell else 1), 1
+
+
+def _blocks(columns: Sequence[Column]) -> list[list[Column]]:
+    """Columns in stretches that fit the page, each of which begins with the first column."""
+
+    def width(column: Column) -> float:
+        return GAP + max(_size(cell)[0] for cell in (column[0], *column[2]))
+
+    first, *others = columns
+    blocks, room = [[first]], PAGE_WIDTH - width(first)
+    for column in others:
+        if width(column) > room and len(blocks[-1]) > 1:
+            blocks.append([first])
+            room = PAGE_WIDTH - width(first)
+        blocks[-1].append(column)
+        room -= width(column)
+    return blocks
+
+
 def _tables(caption: str, *blocks: Sequence[Column]) -> list[str]:
     """As many floats as the rows need, each with its rows of every block."""
-    rows, step = len(blocks[0][0][2]), ROWS_IN_A_TABLE // len(blocks)
+    lines = sum(max((_size(cell)[1] for *_, cells in own for cell in cells), default=1) for own in blocks)
+    rows, step = len(blocks[0][0][2]), max(1, LINES_IN_A_TABLE // lines)
     return [
         "\n".join(
             [
@@ -120,16 +157,14 @@ def _problem_tables(section: Section) -> list[str]:
         (r"Mean $\pm$ SD", "r", list(map(mean_and_deviation, spreads))),
         ("Success", "r", [f"{group.success.reached}/{group.success.of}" for group in groups]),
     ]
-    # A page is too narrow for these beside the others.
-    beneath = columns[:1]
     if any(each.undefined for each in spreads):
-        beneath.append(("Undefined", "r", [str(each.undefined) for each in spreads]))
+        columns.append(("Undefined", "r", [str(each.undefined) for each in spreads]))
         caption += " Undefined runs rank last; a dash is a number that rests on one."
     if summary.test_rows:
-        beneath.append(("Test $R^2$", "r", [_number(group.test_r2.median) for group in groups]))
+        columns.append(("Test $R^2$", "r", [_number(group.test_r2.median) for group in groups]))
         caption += " Test $R^2$ is the median."
     if any(group.recovery.of for group in groups):
-        beneath.append(("Law", "r", [f"{group.recovery.reached}/{group.recovery.of}" for group in groups]))
+        columns.append(("Law", "r", [f"{group.recovery.reached}/{group.recovery.of}" for group in groups]))
         caption += " Law: runs that recovered the true formula."
     if summary.tests.pairs and not summary.tests.too_few_seeds:
         below: dict[str, list[int]] = {label: [] for label in numbers}
@@ -137,9 +172,10 @@ def _problem_tables(section: Section) -> list[str]:
             if pair.significant:
                 higher, lower = (pair.first, pair.second) if pair.a12 > 0.5 else (pair.second, pair.first)
                 below[higher].append(numbers[lower])
-        columns.append(("Above", "l", [", ".join(map(str, sorted(own))) or "--" for own in below.values()]))
+        listed = [_name(", ".join(map(str, sorted(own))), 70) or "--" for own in below.values()]
+        columns.append(("Above", "l", listed))
         caption += r" Above: the rows with lower values (Mann--Whitney with Holm's correction, $p < 0.05$)."
-    return _tables(caption, columns, *[beneath] * (len(beneath) > 1))
+    return _tables(caption, *_blocks(columns))
 
 
 def _standings(ranks: Ranks) -> list[str]:
@@ -174,7 +210,7 @@ def _standings(ranks: Ranks) -> list[str]:
         cells = ["/".join(map(str, records.get(each.label, ()))) or "--" for each in standings]
         columns.append(("W/T/L", "r", cells))
         caption += _text(f" W/T/L: wins, ties and losses against {leader}.")
-    return _tables(caption, columns)
+    return _tables(caption, *_blocks(columns))
 
 
 def _medians(ranks: Ranks) -> list[str]:
@@ -193,8 +229,4 @@ def _medians(ranks: Ranks) -> list[str]:
 
     problems = ("Problem", "l", [_name(row.problem, 32) for row in ranks.problems])
     columns = [(str(place + 1), "r", cells(place)) for place in range(len(ranks.configurations))]
-    return [
-        table
-        for start in range(0, len(columns), COLUMNS_IN_A_TABLE)
-        for table in _tables(caption, [problems, *columns[start : start + COLUMNS_IN_A_TABLE]])
-    ]
+    return [table for block in _blocks([problems, *columns]) for table in _tables(caption, block)]

@@ -77,6 +77,18 @@ def test_problems_that_not_all_have_done_are_named_and_not_ranked(shared_lab):
     assert all(words in " ".join(found["cautions"]) for words in ("Provisional", "“S”", "“Stray”"))
 
 
+def test_data_that_an_experiment_has_twice_is_ranked_once(shared_lab):
+    problems = [{"builtin": name} for name in ("nguyen1", "nguyen1", "nguyen2")]
+    body = spec(generations=1) | {"problems": problems, "sweep": {"tournament_size": [2, 9]}}
+    experiment, _ = shared_lab.complete(body)
+    other, _ = shared_lab.complete(spec("alps", generations=1) | {"problems": problems[1:]})
+    for picked, entrants in (([experiment], 2), ([experiment, other], 3)):
+        found = shared_lab.get("/comparison/ranks", experiment=picked)
+        assert (found["ranked_problems"], len(found["configurations"])) == (2, entrants)
+    twice, _ = shared_lab.get(f"/experiments/{experiment}/statistics")["problems"]
+    assert len({group["label"] for group in twice["groups"]}) == 4
+
+
 def test_published_medians_stand_beside_srbench_tables_with_their_budget(shared_lab):
     tables = ("banana", "titanic")
     runs = {table: {"A": ending_at([0.5]), "B": ending_at([0.4])} for table in tables}

@@ -228,4 +228,5 @@ def test_runs_of_another_engine_are_named_and_not_repeated(shared_lab, tmp_path)
     files = published(shared_lab, experiment)
     assert "runs of Theirs, which another engine reported" in files["README.txt"]
     assert "tracked" not in files["experiment.toml"]
+    assert shared_lab.get(f"/experiments/{experiment}/results")["runs"][-1]["formula"] == "x1"
     assert "Repeated 1 run. " in verify_bundle(zipped(files, tmp_path), [], False)

@@ -164,7 +164,7 @@ def _entrants(problems: Sequence[Judged], metric: str) -> tuple[list[str], list[
             expected = any(metric in o.scores for o in own) or any(r.state in UNFINISHED for r in group.runs)
             covered.setdefault(group.algorithm, set()).update([place] * expected)
     most = max(map(len, covered.values()), default=0)
-    labels = [label for label, own in covered.items() if 2 * len(own) >= most]
+    labels = [label for label, own in covered.items() if len(own) >= max(most / 2, min(most, 2))]
     return labels, [label for label in covered if label not in labels]
 
 

@@ -34,10 +34,15 @@ def names_of(configurations: Sequence[Configuration], experiments: Sequence[Expe
         + " with target changes" * bool(first.problem.get("schedule") and "target changes" not in name)
         for (key, first), name in zip(firsts.items(), problems, strict=True)
     }
+    # Where an experiment has the same data twice, the first keeps the names that its other problems have.
+    originals: dict[object, Configuration] = {}
+    for place, each in enumerate(configurations):
+        if originals.setdefault((each.experiment_id, data_key(each), each.algorithm_label), each) is not each:
+            algorithms[place] += f" ({each.problem_label})"
     origins = dict(zip((each.id for each in experiments), _experiment_names(experiments), strict=True))
     for origin in (
-        lambda each: origins[each.experiment_id] if len(experiments) > 1 else each.problem_label,
-        lambda each: each.label,
+        lambda each: origins[each.experiment_id],
+        lambda each: each.algorithm_label,
         lambda each: f"configuration {each.id}",
     ):
         bearers = Counter(zip(map(data_key, configurations), algorithms, strict=True))

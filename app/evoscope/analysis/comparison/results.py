@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from evoscope.analysis.comparison.groups import Group, by_problem, require_room
@@ -17,9 +17,10 @@ Row = dict[str, Any]
 
 
 def formulas_of(session: Session, groups: Sequence[Group]) -> dict[int, str | None]:
-    """Of each run's last model, by the run's id."""
+    """Of each run's last model, or of the best tree that another engine reported, by the run's id."""
     ids = [run.id for group in groups for run in group.runs]
-    query = select(Result.job_id, Result.content["model"]["formula"].as_string())
+    formulas = (Result.content[key]["formula"].as_string() for key in ("model", "best"))
+    query = select(Result.job_id, func.coalesce(*formulas))
     return {
         run_id: formula
         for start in range(0, len(ids), RUNS_PER_READ)
@@ -51,7 +52,9 @@ def result_rows(session: Session, groups: Sequence[Group], view: View) -> list[R
                     "budget_in": terms.budget_in,
                     "budget": terms.budget,
                 }
-                row |= apart | {name: defined(outcome.scores.get(name, math.nan)) for name in names}
+                # Another engine names its settings freely.
+                row |= {name: value for name, value in apart.items() if name not in row}
+                row |= {name: defined(outcome.scores.get(name, math.nan)) for name in names}
                 row |= {"generation": outcome.generation, "counted": outcome.counted}
                 row |= {"recovered": outcome.recovered, "formula": formulas.get(run.id)}
                 rows.append(row | {f"last_{name}": (run.latest or {}).get(name) for name in names})

@@ -1,6 +1,6 @@
 """How often the search for a formula finds a known law, from exact rows and from rows with 1% noise.
 
-    python benchmarks/laws.py --quick            # about 2 CPU minutes
+    python benchmarks/laws.py --every 12         # a quick subset, in about 3 CPU minutes
     python benchmarks/laws.py --results FILE     # every law; runs already in the file are not repeated
 
 Each formula is judged by `has_right_form` and by SRBench's rule.
@@ -26,7 +26,6 @@ from evoscope_engine.problems.catalogue import CATALOGUE, suite_problems
 from evoscope_engine.scoring.threads import cores
 
 SUITES = {"feynman": suite_problems("feynman"), "strogatz": suite_problems("strogatz"), "engineering": LAWS}
-QUICK_STEP = 12
 SYMPY_SECONDS = 2
 _SYMPY = {
     "add": sympy.Add,
@@ -124,7 +123,7 @@ def main():
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--noise", nargs="+", type=float, default=[0.0, 0.01])
     parser.add_argument("--program", choices=RUNNERS, default="evoscope")
-    parser.add_argument("--quick", action="store_true", help=f"only every {QUICK_STEP}th law")
+    parser.add_argument("--every", type=int, default=1, help="take only every so many laws of a suite")
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -135,7 +134,7 @@ def main():
     for suite in options.suites:
         for noise in options.noise:
             runs = []
-            for name in list(SUITES[suite])[:: QUICK_STEP if options.quick else 1]:
+            for name in list(SUITES[suite])[:: options.every]:
                 key = f"{options.program} {name} noise {noise:g} seed {options.seed} {options.seconds:g} s"
                 if key not in results:
                     problem = law_problem(name, options.seed, noise)

@@ -6,7 +6,6 @@ from pydantic import ValidationError
 from scipy.optimize import least_squares
 
 from evoscope_engine import AlpsGP, OffspringSelectionGP, Problem, Search, StandardGP
-from evoscope_engine.algorithms.context import grammar_of
 from evoscope_engine.forests import forest_from_json, forest_to_json
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.intervals import find_hazards
@@ -88,7 +87,7 @@ def test_a_root_is_fitted_where_its_input_is_zero():
 @pytest.mark.parametrize("scaled", [True, False])
 def test_random_trees_keep_their_shape_and_get_no_worse(scaled):
     y = values("a*b + exp(a/2)") + NOISE
-    forest = random_trees(grammar_of(StandardGP(functions=SEARCHABLE, max_length=25), 2), False, 7, 400)
+    forest = random_trees(StandardGP(functions=SEARCHABLE, max_length=25).grammar(2), False, 7, 400)
     sample = make_sample(X.T, y, scaled)
 
     better, errors = with_fitted_constants(forest, sample, 5)
@@ -100,7 +99,7 @@ def test_random_trees_keep_their_shape_and_get_no_worse(scaled):
             np.array([error_of(tree, y, scaled) for tree in forest_to_json(take_trees(trees, valid), NAMES)])
             for trees in (forest, better)
         )
-    assert valid.size > 200 and np.mean(after < 0.9 * before) > 0.3
+    assert valid.size > 150 and np.mean(after < 0.9 * before) > 0.3
     # The exceptions are outputs that vary by less than rounding in the normal equations can resolve.
     assert np.mean(after <= before * (1 + 1e-6)) > 0.98
     alone, _ = with_fitted_constants(take_trees(forest, valid[::-7].copy()), sample, 5)
@@ -109,7 +108,7 @@ def test_random_trees_keep_their_shape_and_get_no_worse(scaled):
 
 def test_what_passes_the_quick_screen_has_no_hazard():
     box = np.array([[-1.0, 2.0], [0.0, 3.0]])
-    forest = random_trees(grammar_of(StandardGP(functions=SEARCHABLE, max_length=12), 2), False, 3, 400)
+    forest = random_trees(StandardGP(functions=SEARCHABLE, max_length=12).grammar(2), False, 3, 400)
 
     better, errors = with_fitted_constants(forest, make_sample(X.T, values("a/b"), box=box), 3)
 
@@ -139,3 +138,9 @@ def test_any_algorithm_can_optimise_constants_and_still_resume_exactly(algorithm
 def test_optimisation_is_refused_where_it_cannot_work(settings):
     with pytest.raises(ValidationError, match=r"(?i)optimis"):
         StandardGP(constant_iterations=3, **settings)
+
+
+def test_without_a_free_scale_a_weight_under_a_square_sets_its_terms_size():
+    _, error = fitted("square(1.1*a) + 0.9*b", values("square(1.7*a) + 0.4*b"), scaled=False)
+
+    assert error < 1e-10

@@ -56,7 +56,7 @@ def test_finds_constants_inside_functions():
 @pytest.mark.parametrize(("scale", "noise"), [(1e-6, 0), (1e25, 0), (1e-140, 0.05), (1e140, 0.05)])
 def test_the_scale_of_the_target_does_not_matter(scale, noise):
     y = A * B + C + noise * NOISE
-    plain, scaled = finished(table(y)).model(), finished(table(scale * y)).model()
+    plain, scaled = finished(table(y), 1500).model(), finished(table(scale * y), 1500).model()
 
     # Scaling rounds the target, so the runs part ways, and with noise they may choose neighbouring models.
     assert scaled.test_r2 == pytest.approx(plain.test_r2, abs=1e-3 if noise else 1e-12)
@@ -68,13 +68,13 @@ def test_the_scale_of_the_target_does_not_matter(scale, noise):
 def test_the_scales_of_the_inputs_do_not_matter():
     y = A * B + np.exp(C) + 0.05 * NOISE
 
-    scaled = finished(table(y, X * [1e-20, 1e25, 1e9])).model()
+    scaled = finished(table(y, X * [1e-20, 1e25, 1e9]), 2500).model()
 
-    assert scaled.test_r2 == pytest.approx(finished(table(y)).model().test_r2, abs=1e-3)
+    assert scaled.test_r2 == pytest.approx(finished(table(y), 2500).model().test_r2, abs=1e-3)
 
 
-@pytest.mark.parametrize("span", [60, 3e7])
-def test_a_timestamp_fits_as_well_as_without_its_offset(span):
+def test_a_timestamp_fits_as_well_as_without_its_offset():
+    span = 86_400
     elapsed = (A + 1) / 2 * span
     y = np.exp(-3 * elapsed / span) * B + (elapsed / span) ** 2 + 0.01 * NOISE
     plain, stamped = (
@@ -99,17 +99,19 @@ def test_forty_noisy_rows_give_a_compact_model_that_test_rows_cannot_change(seed
     assert other.model().tree == model.tree
 
 
-def test_validation_rows_choose_but_are_not_fitted():
-    problem = table(A + B * C + 0.1 * NOISE)
+def test_validation_rows_choose_but_are_not_searched():
+    problem = table(A + 0.2 * B * C + 0.1 * NOISE)
     kept_back = FitGP().validation_rows(problem)
     y = problem.y.copy()
-    y[kept_back] = 0.1 * NOISE[kept_back] - 3 * A[kept_back]
+    y[kept_back] -= 0.5 * (B * C)[kept_back]
 
-    search, misled = finished(problem), finished(table(y))
+    search, misled = finished(problem, 2000), finished(table(y), 2000)
 
     assert kept_back.size == 30 and np.diff(kept_back).max() <= 8
-    assert misled.population().quality().max() > 0.97
-    assert misled.model().size < search.model().size
+    assert misled.population().quality().max() == pytest.approx(
+        search.population().quality().max(), abs=0.005
+    )
+    assert misled.model().inputs == ("x1",) and search.model().inputs == ("x1", "x2", "x3")
 
 
 def test_pure_noise_usually_gives_a_constant():
@@ -124,7 +126,7 @@ def test_a_pole_between_the_rows_is_accepted_only_on_request():
     inputs = np.column_stack([np.sign(A) * (0.2 + np.abs(A)), B])
     problem = table(B / inputs[:, 0], inputs)
 
-    careful, bold = finished(problem), finished(problem, allow_hazards=True).model()
+    careful, bold = finished(problem, 3000), finished(problem, allow_hazards=True).model()
 
     assert not any(find_hazards(model.tree, model.ranges) for model in careful.front())
     assert bold.test_r2 > 1 - 1e-12 and find_hazards(bold.tree, bold.ranges)

@@ -25,7 +25,7 @@ def found(columns, y, weights=None, evaluations=2500, **settings):
 
 def test_weights_give_the_constants_of_weighted_least_squares_on_all_rows():
     scatter = np.resize([0.05, 3.0, 3.0], 120)
-    y = 2.137 * x + 7.431 + scatter * NOISE
+    y = 2 * x + 7 + scatter * NOISE
 
     model = found({"x": x, "z": z}, y, weights=scatter**-2)
 
@@ -86,6 +86,14 @@ def test_only_the_constant_that_needs_it_depends_on_a_category(law, formula):
 
     assert model.formula == formula and model.constants["c1"].column == "material"
     assert model.constants["c1"].values == pytest.approx(values, rel=1e-9)
+
+
+def test_a_decay_by_category_is_not_imitated_by_huge_terms_that_cancel():
+    rates = np.resize([0.1, 0.5, 0.25], 120)
+
+    model = found({"x": 2 * x, "material": MATERIAL}, 10 * np.exp(-2 * rates * x) + 0.03 * NOISE)
+
+    assert max(map(abs, tree_numbers(model.tree))) < 1e4 and model.train_r2 > 0.999
 
 
 def test_the_estimator_takes_text_and_weights_and_gives_intervals():

@@ -20,7 +20,7 @@ from evoscope_engine.kernels.derivatives import (
 from evoscope_engine.kernels.forest import Forest, copy_nodes
 from evoscope_engine.kernels.normal_equations import add_products, eliminate, solve_column
 from evoscope_engine.kernels.program import BLOCK, Program, load_block, run_to_output
-from evoscope_engine.kernels.terms import TERM, mark_terms, rescale
+from evoscope_engine.kernels.terms import ABOVE_TERMS, GOVERNED, SCALABLE, TERM, mark_terms, rescale
 
 FIRST_DAMPING, AFTER_SUCCESS, AFTER_FAILURE = 5e-3, 0.2, 10.0
 # Damping also charges for a change that is large beside the number itself, or beside this floor.
@@ -138,6 +138,10 @@ def optimise(
     for index in range(errors.size):
         root = copy_nodes(forest, forest.starts[index], forest.starts[index + 1], tree, 0) - 1
         mark_terms(tree, root, shape)
+        for node in range(0 if sample.scaled else root + 1):
+            # Without the model's scale, a term such as square(w·x) has only its own numbers to set its size.
+            if shape[TERM, node] != ABOVE_TERMS and not shape[SCALABLE, shape[TERM, node]]:
+                shape[GOVERNED, node] = 0
         trial, best = matrices[0], matrices[1]
         least, damping, linear, target = math.inf, FIRST_DAMPING, 0, 0
         for attempt in range(iterations + 1):

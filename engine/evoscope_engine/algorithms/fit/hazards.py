@@ -11,6 +11,7 @@ from evoscope_engine.algorithms.fit.units import MARGIN, widened
 from evoscope_engine.assessment.rows import at_most
 from evoscope_engine.forests import forest_from_json
 from evoscope_engine.formulas.evaluate import evaluate_tree
+from evoscope_engine.formulas.intervals import find_hazards
 from evoscope_engine.formulas.scores import root_mean_square
 from evoscope_engine.formulas.tree import Tree, subtrees, tree_inputs
 from evoscope_engine.kernels.compiler import Floats
@@ -18,7 +19,7 @@ from evoscope_engine.kernels.screening import is_safe
 from evoscope_engine.primitives import portable
 from evoscope_engine.problems.problem import Problem
 
-SCREENED_ROWS, GRID_POINTS = 4096, 1024
+SCREENED_ROWS = 4096
 # Each input is pushed this share of its range beyond either end, in its outermost rows and in some others.
 BEYOND, OUTERMOST_ROWS, OTHER_ROWS = 0.06, 3, 5
 # New rows fall further outside a short table, so the share grows by this over its number of rows.
@@ -85,11 +86,7 @@ class Screen:
         if len(names) == 1 and names[0] in writing.tables:
             return False
         if len(names) == 1:
-            low, high = self._problem.range_of(names[0])
-            shares = np.linspace(0, 1, GRID_POINTS)
-            columns = {
-                names[0]: np.append(columns[names[0]], np.clip(low * (1 - shares) + high * shares, low, high))
-            }
+            return bool(find_hazards(["div", 1.0, part], {names[0]: self._problem.range_of(names[0])}))
         values = evaluate_tree(part, columns, portable=True)
         return not (values.min() > 0 or values.max() < 0)
 

@@ -22,6 +22,7 @@ from evoscope_engine.formulas.scores import Loss, root_mean_square
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.marquardt import Sample
 from evoscope_engine.kernels.streams import GOLDEN_GAMMA
+from evoscope_engine.primitives import portable
 from evoscope_engine.problems.problem import Problem
 from evoscope_engine.scoring.evaluation import Evaluator
 from evoscope_engine.scoring.optimiser import ANYWHERE, make_sample
@@ -36,6 +37,8 @@ LAW_ROWS, FINISHING_ROWS = 1024, 8192
 VALIDATION_WEIGHT = 2.0
 # Laplace errors of mean size b are as likely as normal ones whose variance is this times b².
 LAPLACE = 2 * math.e / math.pi
+# Huge terms that nearly cancel stand for something simpler. They pay for each factor of e beyond the first.
+HARMLESS_CANCELLATION, CANCELLING_PRICE = 200.0, 3.0
 # An input that some rows lack has to be worth them, in nats.
 GAP_PRICE, GAP_PRICE_PER_ROW = 2.0, 0.1
 
@@ -123,7 +126,7 @@ class SplitEvaluator(Evaluator):
 
     def judged(self, fitted: Fitted) -> tuple[float, float]:
         """Return a form's description length with the validation rows counted in, and their error."""
-        solver, residuals = self.finishing.solver, self.finishing.unaided_residuals(fitted.form)
+        solver, (residuals, cancellation) = self.finishing.solver, self.finishing.strains(fitted.form)
         error, validation_error = solver.error_of(residuals), 0.0
         weight = VALIDATION_WEIGHT * self.validation_count
         if weight:
@@ -136,6 +139,7 @@ class SplitEvaluator(Evaluator):
             size = float(np.mean(np.abs(residuals))) / spread
             error *= min(1.0, LAPLACE * size * size)
         nats = description_length(max(error, self.finishing.exact), residuals.size, fitted.price)
+        nats += CANCELLING_PRICE * portable.log(max(cancellation / HARMLESS_CANCELLATION, 1.0))
         if (partial := self._problem.partial) is not None:
             used = [self.units.sources[variable] for variable in variables_of(fitted.form)]
             lost = int(np.isnan(partial.X[: partial.train_rows, used]).any(axis=1).sum())

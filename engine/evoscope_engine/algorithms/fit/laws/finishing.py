@@ -112,6 +112,9 @@ def _snapped(
         # What depends on a material, say, is a measurement, and no round number unless the fit is exact.
         if owner is None and now.error > NEARLY_EXACT:
             kinds[place], savings[place] = ZERO_ONLY, 0.0
+        # Whoever weighs their rows wants the estimates themselves.
+        if rows.variables.weighted and now.error > NEARLY_EXACT:
+            kinds[place] = ZERO_ONLY
     products, units = rows.solver.curvature(fit.unknowns)
     values, order = fit.unknowns.numbers.copy(), np.empty(most, np.int64)
     variance = now.error * rows.count / max(rows.count - count, 1)

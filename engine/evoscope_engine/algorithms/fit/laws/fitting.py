@@ -92,25 +92,28 @@ class Rows:
             )
         factors = error_factors(self.y, None if problem.weights is None else problem.weights[rows], loss)
         self.solver = Solver(np.concatenate(columns), self.y, factors, absolute=loss == "absolute")
-        magnitude = root_mean_square(self.y * self.solver.factors[: self.count])
-        self.exact = EXACT + EXACT_BY_MAGNITUDE * magnitude * magnitude
+        self.magnitude = root_mean_square(self.y * self.solver.factors[: self.count])
+        self.exact = EXACT + EXACT_BY_MAGNITUDE * self.magnitude * self.magnitude
 
     def residuals(self, form: Form) -> Floats:
         """Return each row's error, times the solver's factor."""
         return self.solver.slopes(Fit(form, self).unknowns)[-1, : self.count].copy()
 
-    def unaided_residuals(self, form: Form) -> Floats:
-        """Estimate each row's error had it been left out, less what that adds to any fit of this size.
+    def strains(self, form: Form) -> tuple[Floats, float]:
+        """Return a form's unaided residuals, and its cancellation.
 
-        A term that serves a single row gains nothing by this measure.
+        The first estimate each row's error had it been left out, less what that adds to any fit of this size,
+        so a term that serves a single row gains nothing. The second is how many times the target's magnitude
+        the form moves by, at most, for each share by which one of its numbers changes.
         """
-        slopes = self.solver.slopes(Fit(form, self).unknowns)
+        unknowns = Fit(form, self).unknowns
+        slopes = self.solver.slopes(unknowns)
         residuals = slopes[-1, : self.count].copy()
-        if self.solver.absolute:
-            return residuals
-        shares = leverages(slopes)[: self.count]
-        unaided: Floats = residuals * (1 - np.mean(shares)) / np.maximum(1 - shares, LEAST_UNEXPLAINED)
-        return unaided
+        effects = np.abs(slopes[:-1] * unknowns.numbers[:, None]).sum(axis=1) / self.count
+        if not self.solver.absolute:
+            shares = leverages(slopes)[: self.count]
+            residuals *= (1 - np.mean(shares)) / np.maximum(1 - shares, LEAST_UNEXPLAINED)
+        return residuals, float(effects.max(initial=0.0)) / (self.magnitude or 1.0)
 
 
 class _Place(int):

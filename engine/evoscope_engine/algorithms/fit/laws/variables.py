@@ -25,6 +25,7 @@ class Variables:
         self.functions = frozenset(functions)
         self.names = [problem.inputs[source] for source in units.sources]
         self.taken = {*problem.inputs, problem.target}
+        self.weighted = problem.weights is not None
         self.count = len(self.names)
         self.levels = {
             variable: len(problem.categories[name])

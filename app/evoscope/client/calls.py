@@ -22,17 +22,17 @@ FRAME_READING = {"separator": ",", "decimal": ".", "header_row": 1}
 
 
 class Client(Tracking):
-    def upload(self, table: Any, name: str | None = None, **options: Any) -> Dataset:
+    def upload(self, path: Any, name: str | None = None, **options: Any) -> Dataset:
         """Store a file or a data frame. The options correct how it is read, as in `POST /datasets`."""
-        if isinstance(table, str | PathLike):
-            file = name or Path(table).name, Path(table).read_bytes()
-        elif hasattr(table, "to_csv"):
+        if isinstance(path, str | PathLike):
+            file = name or Path(path).name, Path(path).read_bytes()
+        elif hasattr(path, "to_csv"):
             # An index without a name only numbers the rows.
-            file = name or "data frame.csv", table.to_csv(index=any(table.index.names)).encode()
+            file = name or "data frame.csv", path.to_csv(index=any(path.index.names)).encode()
             options = FRAME_READING | options
         else:
             raise EvoscopeError(
-                f"Upload the path of a file or a pandas DataFrame, not {type(table).__name__}."
+                f"Upload the path of a file or a pandas DataFrame, not {type(path).__name__}."
             )
         form = _plain(given(options))
         # A form cannot send an empty list.

@@ -48,7 +48,7 @@ def names_of(configurations: Sequence[Configuration], experiments: Sequence[Expe
         bearers = Counter(zip(map(data_key, configurations), algorithms, strict=True))
         shared = {name for (_, name), count in bearers.items() if count > 1}
         algorithms = [
-            f"{name} ({origin(each)})" if name in shared else name  # type: ignore[no-untyped-call]
+            f"{name} ({origin(each)})" if name in shared else name
             for each, name in zip(configurations, algorithms, strict=True)
         ]
     return {

@@ -6,6 +6,7 @@ EVOSCOPE_TEST_EXAMPLES raises their number.
 import os
 from contextlib import closing
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
@@ -16,7 +17,7 @@ from evoscope.queue import control
 from evoscope.storage.models import Dataset, Experiment, Job, Role, User
 from tests.support.servers import TOKEN, Lab, spec
 
-EXAMPLES = int(os.environ.get("EVOSCOPE_TEST_EXAMPLES", "3"))
+EXAMPLES = int(os.environ.get("EVOSCOPE_TEST_EXAMPLES", "6"))
 TABLE = "a,b,y\n" + "".join(f"{row % 7},{row % 5},{row % 7 * (row % 5)}\n" for row in range(40))
 # Generated ids would nearly always miss, and test nothing but the lookup.
 EXISTING = {"run_id": 1, "experiment_id": 1, "dataset_id": 1}
@@ -92,6 +93,7 @@ def test_every_integer_that_a_request_can_hold_is_bounded(tmp_path):
     assert [place for place in found if place.endswith("(integer)")] == [], found
 
 
+@pytest.mark.thorough
 def test_no_request_is_a_server_error(tmp_path, cluster):
     # PostgreSQL refuses more kinds of text and number than SQLite does.
     with closing(Lab(tmp_path, cluster.new_database())) as lab:

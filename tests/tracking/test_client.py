@@ -6,6 +6,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+from evoscope.client import Client
+from evoscope_engine import InputError
 from tests.support.servers import TOKEN, Lab, Server, environment, evoscope, wait_for
 
 SCRIPT = """
@@ -18,7 +22,7 @@ trees = [("neg", {"x1": np.float32(1)}), {"x2": 1}, np.int64(3)]
 outputs = np.array([-X[:, 0], X[:, 1], np.full(20, 3)])
 with Client().track("Mine", X, X[:, 0], seed=1, experiment="Pilot") as run:
     for generation in range(5):
-        run.log(trees, outputs=outputs, fitness=[1, np.inf, 2], evaluations=3 * generation)
+        run.log(trees, outputs=outputs, fitness=[(1, 5), (np.inf, 5), (2, 5)], evaluations=3 * generation)
     %s
 """
 
@@ -38,6 +42,7 @@ def test_without_a_server_it_writes_to_the_local_store_and_survives_its_own_mist
     with closing(Lab(tmp_path)) as lab:
         run, series = lab.get("/runs/1"), lab.get("/runs/1/series")
     assert (run["state"], run["error"]) == ("failed", "ZeroDivisionError: division by zero")
+    assert series["mean_fitness"][:5] == [1.5] * 5
     assert series["generation"] == [0, 1, 2, 3, 4, 7]
     assert [round(each, 9) for each in series["best_quality"][:5]] == [1] * 5
     assert not any((tmp_path / "outbox").iterdir())
@@ -68,6 +73,11 @@ def test_what_was_refused_is_kept_until_it_is_delivered_by_hand(server, tmp_path
     assert "This run is for" in elsewhere.stdout and "Delivered 1 of 1" in delivered.stdout
     [experiment] = server.get("/experiments", q="Pilot")["items"]
     assert experiment["counts"] == {"finished": 1}
+
+
+def test_an_opening_that_would_be_refused_raises_before_the_run_begins():
+    with pytest.raises(InputError, match="seed"):
+        Client().track("Mine", [[1], [2], [3]], [1, 4, 9], seed=-1, settings={"layers": [1, 2]})
 
 
 def test_the_manuals_curl_example_reports_a_run(server, tmp_path):

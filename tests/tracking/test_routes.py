@@ -9,9 +9,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import update
 
+from evoscope.client.reports import MAX_BYTES
 from evoscope.queue import presence
 from evoscope.storage.models import Role, TrackedRun
-from evoscope.tracking.bodies import MAX_BYTES
 from evoscope_engine import Population, Problem
 from tests.support.servers import spec
 from tests.tracking import definitions

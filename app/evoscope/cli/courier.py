@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ import numpy as np
 from evoscope.cli.destinations import Destination, destination_of
 from evoscope.client import EvoscopeError, Unreachable
 from evoscope.client.outbox import Outbox, write
-from evoscope.tracking.bodies import Measured, snapshot_due
+from evoscope.client.reports import MAX_BYTES, Measured, snapshot_due
 from evoscope_engine.reported.behaviour import behaviour_of
 
 POLL_SECONDS = 0.05
@@ -28,8 +29,8 @@ RETRY_SECONDS = 2
 GIVE_UP_SECONDS = 7 * 24 * 3600
 # Any generation may turn out to be the last, which is kept whole. One that is followed this soon is not.
 LAST_AFTER_SECONDS = 1
-# The statuses of a report that can never be accepted.
-MALFORMED = (413, 422)
+# Reports sent before new outputs, which are far larger, are measured.
+BATCH = 50
 
 
 class Courier:
@@ -45,41 +46,44 @@ class Courier:
 
     def measure(self, script_ended: bool) -> None:
         """Replace outputs by what they say."""
-        reports = self.outbox.reports()
-        for report in reports:
-            outputs, newest = report.with_suffix(".npy"), report == reports[-1]
+        waiting = sorted(self.outbox.folder.glob("*.npy"))
+        for outputs in waiting:
+            newest = outputs == waiting[-1]
             with suppress(FileNotFoundError):
-                age = time.time() - outputs.stat().st_mtime
+                # The report is written after its outputs, so without it they are incomplete.
+                age = time.time() - outputs.with_suffix(".report").stat().st_mtime
                 if newest and not script_ended and 0 <= age < LAST_AFTER_SECONDS:
                     return
-                whole = newest or snapshot_due(int(report.stem))
+                whole = newest or snapshot_due(int(outputs.stem))
                 behaviour = behaviour_of(np.load(outputs, mmap_mode="r"), self.y, self.train_rows, whole)
-                write(report.with_suffix(".measured"), Measured.of(behaviour).model_dump_json().encode())
+                write(outputs.with_suffix(".measured"), Measured.of(behaviour).model_dump_json().encode())
                 outputs.unlink()
 
-    def send_next(self) -> bool:
-        """Send one file, and say whether there was one to send."""
+    def send_some(self) -> bool:
+        """Send the next files, and say whether there were any."""
         if self.run_id is None:
             self.run_id = self.destination.open(self.outbox.opening.read_bytes())
             return True
         # The ending is written last, so it has to be looked for first.
         ended, reports = self.outbox.ending.exists(), self.outbox.reports()
-        if reports and not reports[0].with_suffix(".npy").exists():
-            self._send(self.run_id, reports[0])
-            return True
+        ready = list(takewhile(lambda report: not report.with_suffix(".npy").exists(), reports[:BATCH]))
+        for report in ready:
+            self._send(self.run_id, report)
         if ended and not reports:
             self.destination.finish(self.run_id, self.outbox.ending.read_bytes())
             shutil.rmtree(self.outbox.folder, ignore_errors=True)
-        return False
+        return bool(ready)
 
     def _send(self, run_id: int, report: Path) -> None:
         measured = report.with_suffix(".measured")
         with suppress(FileNotFoundError):
             summary = measured.read_bytes() if measured.exists() else b"null"
+            body = b'{"measured":%b,%b' % (summary, report.read_bytes()[1:])
             try:
-                self.destination.report(run_id, b'{"measured":%b,%b' % (summary, report.read_bytes()[1:]))
+                self.destination.report(run_id, body)
             except EvoscopeError as error:
-                if error.status in MALFORMED:
+                # A proxy's limit can be raised, so only our own makes a report hopeless.
+                if error.status == 422 or (error.status == 413 and len(body) > MAX_BYTES):
                     self.tell(f"Generation {int(report.stem)} was refused, and is left out. {error}")
                 elif error.status != 409 or not self.destination.has_ended(run_id):
                     raise
@@ -92,11 +96,13 @@ def deliver_once(outbox: Outbox, tell: Callable[[str], object]) -> bool:
     try:
         courier = Courier(outbox, tell)
         courier.measure(script_ended=True)
-        while courier.send_next():
+        while courier.send_some():
             pass
     except EvoscopeError as error:
         tell(f"{outbox.folder}: {error}")
         return False
+    except FileNotFoundError:
+        tell(f"{outbox.folder}: another courier has just delivered it.")
     return True
 
 
@@ -122,7 +128,7 @@ def accompany(outbox: Outbox) -> None:
         sent = False
         if time.monotonic() >= retry_at:
             try:
-                sent, succeeded = courier.send_next(), time.monotonic()
+                sent, succeeded = courier.send_some(), time.monotonic()
                 say()
             except EvoscopeError as error:
                 say(f"{error} The run goes on, and its generations wait on disk.", held_up=True)
@@ -134,4 +140,4 @@ def accompany(outbox: Outbox) -> None:
                     # A script that was killed wrote no ending. Its run is then shown as lost.
                     shutil.rmtree(outbox.folder, ignore_errors=True)
         if not sent:
-            time.sleep(POLL_SECONDS)
+            time.sleep(max(POLL_SECONDS, (retry_at - time.monotonic()) / 2))

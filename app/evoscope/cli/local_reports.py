@@ -12,10 +12,10 @@ from evoscope.accounts import access
 from evoscope.base.errors import Refusal, SetupError
 from evoscope.cli.local import LocalStore
 from evoscope.client import EvoscopeError, Unreachable
+from evoscope.client.reports import Ending
 from evoscope.storage.database import outage_reason
 from evoscope.storage.models import UNFINISHED, Run
 from evoscope.tracking import opening, reporting
-from evoscope.tracking.bodies import Ending
 from evoscope_engine.errors import InputError
 
 

@@ -1,4 +1,4 @@
-"""A Python client of the REST API. It imports neither the engine nor the server."""
+"""A Python client of the REST API. It never imports the server, and the engine only to track a run."""
 
 from evoscope.client.calls import Client
 from evoscope.client.connection import EvoscopeError, Unreachable

@@ -4,6 +4,7 @@ import atexit
 import json
 import logging
 import math
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -35,7 +36,7 @@ class Tracker:
         self._patience = None if url is None else WAIT_SECONDS
         self._outbox = Outbox.create(url, opening)
         self._next_generation = 0
-        self._finished = self._held_up = False
+        self._finished = self._held_up = self._waited = False
         self._id: int | None = None
         self._news = threading.Condition()
         # In a session of its own, the courier outlives the script and its Ctrl-C.
@@ -48,7 +49,7 @@ class Tracker:
             start_new_session=True,
         )
         threading.Thread(target=self._listen, daemon=True).start()
-        atexit.register(self._at_exit)
+        atexit.register(self._at_exit, os.getpid(), getattr(sys, "last_value", None))
         self._not_searching, self._cpu_seconds = time.process_time(), 0.0
 
     def __enter__(self) -> Self:
@@ -62,12 +63,17 @@ class Tracker:
     def id(self) -> int | None:
         """The run's id; None as long as the server cannot be reached."""
         with self._news:
-            self._news.wait_for(lambda: self._id or self._held_up, self._patience)
+            self._news.wait_for(lambda: self._id or self._held_up or self._waited, self._patience)
             return self._id
 
     @property
     def cpu_seconds(self) -> float:
-        """This process's CPU time since tracking began, without that of the tracking."""
+        """This process's CPU time since tracking began, without that of the tracking.
+
+        It is NaN where a pool of processes may be doing the search's work.
+        """
+        if multiprocessing.active_children():
+            return math.nan
         self._cpu_seconds = max(self._cpu_seconds, time.process_time() - self._not_searching)
         return self._cpu_seconds
 
@@ -96,10 +102,10 @@ class Tracker:
             report = {
                 "generation": number,
                 "trees": trees,
-                "fitness": None if fitness is None else [_finite(value) for value in np.ravel(fitness)],
+                "fitness": None if fitness is None else [_finite(np.ravel(each)[0]) for each in fitness],
                 "maximise": self.maximise,
                 "evaluations": evaluations,
-                "cpu_seconds": cpu_seconds,
+                "cpu_seconds": _finite(cpu_seconds),
                 "parents": parents,
                 "operators": operators,
             }
@@ -129,6 +135,7 @@ class Tracker:
         self._courier.stdin.close()
         with self._news:
             self._news.wait_for(lambda: self._held_up, self._patience)
+            self._waited = True
         if self._outbox.opening.exists():
             log.warning(
                 "Evoscope: part of this run still waits in %s. It is sent when the server takes it;"
@@ -160,8 +167,11 @@ class Tracker:
             self._id, self._held_up = run_id, held_up
             self._news.notify_all()
 
-    def _at_exit(self) -> None:
-        self.__exit__(None, getattr(sys, "last_value", None), None)
+    def _at_exit(self, process: int, earlier_error: BaseException | None) -> None:
+        # A forked child inherits this handler, and a notebook remembers the errors of earlier cells.
+        error = getattr(sys, "last_value", None)
+        if process == os.getpid():
+            self.__exit__(None, None if error is earlier_error else error, None)
 
 
 def _finite(value: Any) -> float | None:

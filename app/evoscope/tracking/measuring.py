@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evoscope.client.reports import Report, parse
 from evoscope.storage.models import Json
-from evoscope.tracking.bodies import Report, parse
 from evoscope_engine.ancestry.reported import Descent, descend
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.tree import check_tree
@@ -14,7 +14,7 @@ from evoscope_engine.kernels.compiler import Floats
 from evoscope_engine.measures.population import Population
 from evoscope_engine.measures.record import Record
 from evoscope_engine.problems.problem import Problem
-from evoscope_engine.reported.behaviour import Behaviour, behaviour_of
+from evoscope_engine.reported.behaviour import DIGITS, Behaviour, behaviour_of
 from evoscope_engine.reported.population import ReportedPopulation
 from evoscope_engine.reported.record import measures_of
 
@@ -101,8 +101,7 @@ def _behaviour(report: Report, problem: Problem, evaluate: bool) -> Behaviour | 
 def _merit(behaviour: Behaviour | None, fitness: Floats | None, maximise: bool, trees: int) -> Floats:
     """Quality if there are outputs, or else the engine's own fitness. Higher is better, and -inf invalid."""
     if behaviour is not None:
-        # Rounded, or a mere multiple of the best tree would often count as a gain.
-        return np.where(np.isnan(behaviour.spread), -np.inf, behaviour.quality.round(12))
+        return np.where(np.isnan(behaviour.spread), -np.inf, behaviour.quality.round(DIGITS))
     if fitness is not None:
         return np.where(np.isfinite(fitness), fitness if maximise else -fitness, -np.inf)
     return np.full(trees, np.nan)

@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session
 from evoscope.accounts import access
 from evoscope.base.errors import Conflict
 from evoscope.base.settings import Settings
+from evoscope.client.reports import Opening, parse
 from evoscope.experiments.spec import MAX_CONFIGURATIONS, MAX_RUNS
 from evoscope.queue import quotas
 from evoscope.storage import blobs
 from evoscope.storage.database import DatabaseNow
 from evoscope.storage.models import Configuration, Experiment, Json, Run, State, TrackedRun, User
-from evoscope.tracking.bodies import Opening, parse
 from evoscope.tracking.profile import KIND, tracked_profile
 from evoscope.tracking.reporting import Compute, next_due
 from evoscope_engine.problems.problem import Problem
@@ -54,8 +54,9 @@ def open_run(
 
     # Locks the person, so that scripts that start together find each other's experiment and configuration.
     session.execute(update(User).where(User.id == owner.id).values(name=User.name))
+    keeper = experiment.owner_id if experiment else owner.id
     if opening.key and (
-        known := session.scalar(select(TrackedRun).filter_by(owner_id=owner.id, report_key=opening.key))
+        known := session.scalar(select(TrackedRun).filter_by(owner_id=keeper, report_key=opening.key))
     ):
         return known
     experiment = _find_experiment(session, visitor, opening) or Experiment(

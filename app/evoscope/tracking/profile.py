@@ -1,6 +1,6 @@
 """How a tracked run describes itself to pages, comparisons and methods text."""
 
-from evoscope.tracking.bodies import Opening
+from evoscope.client.reports import Opening
 from evoscope_engine.profile import Limits, Profile, SeriesTitle, SettingInEffect
 
 KIND = "tracked"

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.base.errors import Conflict, Unavailable
 from evoscope.base.settings import Settings
+from evoscope.client.reports import Ending, snapshot_due
 from evoscope.queue import control, quotas
 from evoscope.runs import ancestry
 from evoscope.runs.profile import profile_of
@@ -16,7 +17,6 @@ from evoscope.runs.recording import record_generations
 from evoscope.storage import blobs, series
 from evoscope.storage.database import DatabaseNow
 from evoscope.storage.models import UNFINISHED, Job, Result, Run, State, TrackedRun
-from evoscope.tracking.bodies import Ending, snapshot_due
 from evoscope.tracking.measuring import Measurement, Past, measure
 from evoscope.tracking.profile import with_fitness
 from evoscope_engine.errors import InputError

@@ -1,6 +1,5 @@
 """What watching an estimator is, whichever library it comes from."""
 
-import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -71,24 +70,8 @@ class Watcher(ABC):
             "commutative": self.commutative,
             "fits_constants": bool(parameters.get("optimizer_iterations")),
             "generations": parameters["generations"],
-            "settings": {
-                name: plain for name, value in parameters.items() if (plain := _plain(value)) is not None
-            },
+            "settings": {name: value for name, value in parameters.items() if value is not None},
         }
         if test is not None:
             X, y = np.concatenate([X, test[0]]), np.concatenate([y, test[1]])
         return (self._client or Client()).track(X=X, y=y, **options | self._options)
-
-
-def _plain(value: Any) -> bool | float | str | None:
-    """Settings tell configurations apart, so an object's address must not get into them."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if value is None or isinstance(value, bool | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    if isinstance(value, dict):
-        value = [f"{key}: {_plain(each)}" for key, each in value.items()]
-    if isinstance(value, list | tuple):
-        return ", ".join(str(_plain(each)) for each in value)[:1000]
-    return str(value if isinstance(value, str | float) else getattr(value, "name", type(value).__name__))[
-        :1000
-    ]

@@ -12,6 +12,8 @@ from evoscope_engine.problems.problem import MAX_MAGNITUDE, MIN_RELATIVE_SPREAD
 
 Array = NDArray[Any]
 
+# Qualities are ranked to these digits, or a mere multiple of the best tree would often count as a gain.
+DIGITS = 12
 # Trees standardised at a time, so that each pass over them stays in the processor's cache.
 _BLOCK = 16
 # float32 is twice as fast, and its rounding averages out once there are many pairs.
@@ -53,7 +55,9 @@ def behaviour_of(outputs: Array, y: Array, train_rows: int, directions: bool = T
         quality,
         spread,
         float(np.clip(alike / math.comb(trees, 2), 0, 1)) if trees > 1 else math.nan,
-        _test_r2(outputs[quality.argmax()], y, train_rows) if outputs.shape[1] > train_rows else None,
+        _test_r2(outputs[quality.round(DIGITS).argmax()], y, train_rows)
+        if outputs.shape[1] > train_rows
+        else None,
         _narrowed(standard) if directions else None,
     )
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Request
 
 from evoscope.base import pool
 from evoscope.base.schema import Body
+from evoscope.client.reports import MAX_BYTES, Ending, Opening, Report
 from evoscope.experiments.views import RunView, run_view
 from evoscope.tracking import opening, reporting
-from evoscope.tracking.bodies import MAX_BYTES, Ending, Opening, Report
 from evoscope.web.dependencies import AppSettings, DbSession, Member, OwnRun, Visitor
 
 router = APIRouter(tags=["other engines"])

@@ -1,4 +1,4 @@
-"""What a reporter sends. A courier imports this too, so it needs nothing of the store."""
+"""What a reporter of another engine sends, for both ends of the wire."""
 
 import base64
 import json

@@ -45,6 +45,10 @@ def test_text_is_still_kept_from_running_as_a_formula():
     assert predicted("x,note\n1,=1+1\n2,-A1\n")[1:] == [["1", "'=1+1", "2.0", ""], ["2", "'-A1", "4.0", ""]]
 
 
+def test_a_telephone_number_runs_nothing_and_stays_as_it_was():
+    assert predicted("x,phone\n1,+49 30 123-4\n")[1][1] == "+49 30 123-4"
+
+
 def test_a_file_with_decimal_commas_gets_them_back():
     assert predicted("n;x\na;0,25\n", separator=";")[1] == ["a", "0,25", "0,5", ""]
 
@@ -104,3 +108,9 @@ def test_a_workbook_is_opened_at_the_sheet_that_has_the_inputs():
     assert predicted(file.getvalue())[1] == ["202603150000000000", "000801", "2026-03-15", "1.5", "3.0", ""]
     chosen = table_summary(DOUBLE, None, file.getvalue(), "new", ReadOptions(sheet="April"))
     assert (chosen.shown[0].prediction, chosen.sheets) == (8, ["Sheet", "March", "April"])
+
+
+def test_a_bad_cell_beside_text_is_named_in_the_first_and_the_last_row():
+    rows = predicted("x,who\nbad,Ann\n2,Ann\n3,Ann\n4,Ann\noops,Ann\n,Ann\n")[1:]
+    remarks = ["“bad” in x is no number", "", "", "", "“oops” in x is no number", "missing: x"]
+    assert [row[3] for row in rows] == remarks

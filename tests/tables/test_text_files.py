@@ -253,7 +253,7 @@ FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 def test_written_floats_come_back_exactly(rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("a", "b", "c"), *rows])
-    table = read(text.getvalue(), decimal=".")
+    table = read(text.getvalue(), decimal=".", keep_summaries=True)
     assert list(zip(*numbers(table).values(), strict=True)) == rows
     json.dumps(table.summary(), allow_nan=False)
 

@@ -1,27 +1,26 @@
 """Telling the rows of data from titles, units, totals and other rows around them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from evoscope.tables.cells import Cell, cell_text, sort_of
 from evoscope.tables.layout import Layout, extent, is_comment, is_units, tally
-from evoscope.tables.source import LISTED_PLACES, Row, Source, places, quoted_row
+from evoscope.tables.source import HEAD_ROWS, LISTED_PLACES, Row, Source, places, quoted_row
+from evoscope.tables.units import is_unit
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems.screening.summaries import SUMMARY_LABEL
 
-_TOTAL = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totale?|somme|σ)(?: ?\(.*\))?:?")
-_STATISTIC = re.compile(
-    r"(?:average|avg|mean|mittelwert|median|min|max|minimum|maximum|count|sd|std|std?\.? ?dev)\.?:?"
-)
-# Spreadsheets label their subtotals "North Total".
-_SUMMARY = re.compile(rf"(?:.+ (?=total$))?({_TOTAL.pattern}|{_STATISTIC.pattern})")
-_TELLING_LABEL = re.compile(rf"(?:#|%|//).*|\s*{_SUMMARY.pattern}\s*", re.IGNORECASE)
+_TELLING_LABEL = re.compile(rf"(?:#|%|//).*|\s*{SUMMARY_LABEL.pattern}\s*", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[*†‡¹²³]|\w+ ?: \S")
 _VALUE_START = re.compile(r"\s*[-+−$€]?[.,]?\d")
 _MISFIT = "as the number of cells differs from that of the columns"
 SUMMARY = "as totals or statistics"
-_TEXT = "as text without numbers"
+TEXT = "as text without numbers"
 _MAX_MISFIT_SHARE = 0.1
+_NAME_SHARE = 0.1
 
 
 @dataclass
@@ -47,6 +46,11 @@ class Body:
         self._aside: dict[str, _Remark] = {}
         self._padded: list[int] = []
         self._stop: list[str] = []
+        head = [
+            _label(cells)[1] for line, cells in islice(source.rows(), HEAD_ROWS) if line >= layout.first_line
+        ]
+        # A word that heads many rows is a name: no footnote, and a summary only if the values say so.
+        self._names = {word for word, n in Counter(head).items() if n >= max(3, _NAME_SHARE * len(head))}
 
     def __iter__(self) -> Iterator[Row]:
         layout = self._layout
@@ -72,8 +76,9 @@ class Body:
                 if reason := self._objection(line, cells, started=rows > 0):
                     self.set_aside((line, cells), reason)
                     continue
-                if summary := _SUMMARY.fullmatch(_label(cells)[1]):
-                    self.labels[line] = summary[1]
+                if summary := SUMMARY_LABEL.fullmatch(_label(cells)[1]):
+                    # Spreadsheets label their subtotals "North Total".
+                    self.labels[line] = "total" if summary[1].endswith(" total") else summary[1]
             if len(cells) != width:
                 # Between blanks, nothing shows which cell of a short row is the missing one.
                 if extent(cells) > width or self._source.separator == " ":
@@ -93,7 +98,7 @@ class Body:
             rows += 1
             previous = line
         for row in footnotes:
-            self.set_aside(row, _TEXT)
+            self.set_aside(row, TEXT)
         self._check_misfits(rows)
 
     def set_aside(self, row: Row, reason: str) -> None:
@@ -125,30 +130,35 @@ class Body:
             return "as a comment"
         position, label = _label(cells)
         # Where a number belongs, no such word can be a name; nor can the label of the next line.
-        labelled = _SUMMARY.fullmatch(label) or (label and line == self._summary_line + 1)
-        if values and labelled and position in valued and not self._keep_summaries:
+        follows = line == self._summary_line + 1
+        labelled = position in valued and (SUMMARY_LABEL.fullmatch(label) or (label and follows))
+        quantile = follows and cell_text(cells[0]) in ("25%", "50%", "75%")
+        if values and (quantile or (labelled and label not in self._names)) and not self._keep_summaries:
             self._summary_line = line
             return SUMMARY
         if valued and not values:
             # Beside text, a word in the only column of values is a flaw in an ordinary row.
-            ordinary = len(valued) == 1 and position not in valued and words and not is_units(cells)
+            beside_text = position not in valued or (_has_text(cells, valued) and not is_unit(label))
+            ordinary = len(valued) == 1 and beside_text and words and not is_units(cells)
             if ordinary and list(map(cell_text, cells)) != self._layout.header:
                 return None
             if not started:
                 if words or all(sort_of(cell) == "missing" for cell in cells):
                     return "as units or labels"
             elif (words and width > 1) or (len(cells) == 1 < width and label):
-                return _TEXT
+                return TEXT
         return None
 
     def _is_footnote(self, cells: Sequence[Cell]) -> bool:
         valued = self._layout.valued
         values, words = tally(cells, valued)
         position, label = _label(cells)
-        if not label or position in valued or not valued:
+        if not label or label in self._names or not valued:
             return False
         if _FOOTNOTE.match(label):
-            return values < len(valued)
+            return values < len(valued) - (position in valued)
+        if position in valued:
+            return False
         return not values and not words and sum(bool(cell_text(cell)) for cell in cells) == 1
 
     def _check_misfits(self, rows: int) -> None:
@@ -172,6 +182,10 @@ def _is_plain(cells: Sequence[Cell], needed: int) -> bool:
         if needed <= 0:
             return True
     return False
+
+
+def _has_text(cells: Sequence[Cell], valued: list[int]) -> bool:
+    return any(sort_of(cell) == "word" for index, cell in enumerate(cells) if index not in valued)
 
 
 def _label(cells: Sequence[Cell]) -> tuple[int, str]:

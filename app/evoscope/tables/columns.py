@@ -18,10 +18,10 @@ from evoscope.tables.decimal_mark import Evidence
 from evoscope.tables.levels import LevelReader
 from evoscope.tables.options import Mark
 from evoscope.tables.source import LISTED_PLACES, listed
-from evoscope.tables.summaries import CLOSING_ROWS
 from evoscope.tables.table import NUMERIC_KINDS, Column, Kind
-from evoscope.tables.vocabulary import COUNTER_NAME, ID_NAME, names_quantity
 from evoscope_engine.primitives.functions import Values
+from evoscope_engine.problems.screening.counters import counts_rows, is_identifier
+from evoscope_engine.problems.screening.summaries import CLOSING_ROWS
 
 # A column is one of numbers when at least this share of its filled cells are.
 _NUMBER_SHARE = 0.75
@@ -30,8 +30,6 @@ _DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datum)(?:[ _].*|time)?", re.IGNOREC
 _SERIAL_DAYS = (20_000, 70_000)
 _USUAL_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "?", "-", "NULL", "null"}
 _ZERO_PADDED = re.compile(r"^0\d{4,}$", re.MULTILINE)
-_FEWEST_COUNTED_ROWS = 5
-_YEARS = (1500, 2200)
 _LAST_CELLS = 3 * CLOSING_ROWS
 
 
@@ -95,6 +93,9 @@ class ColumnReader:
         numbers, _, words, dates, unusable = np.bincount(self._sorts, minlength=len(_Sort))
         return bool(numbers + unusable > words + dates)
 
+    def has_word(self, row: int) -> bool:
+        return bool(self._sorts[row] == _Sort.word)
+
     def odd_rows(self) -> NDArray[np.bool_]:
         """Mark the closing rows whose cell is unlike all before them, as a label or a blank among numbers."""
         sorts = self._sorts
@@ -131,8 +132,8 @@ class ColumnReader:
                 )
             if self._percent:
                 notes.append(f"Percentages in “{name}” are read as fractions: 50% is 0.5.")
-            counts_rows = kind == "number" and bool(header) and not names_quantity(name) and _counts(values)
-            return _with_gaps(name, kind, values, lines=lines, counts_rows=counts_rows), notes
+            counts = bool(header) and counts_rows(name, values)
+            return _with_gaps(name, kind, values, lines=lines, counts=counts), notes
         numbers, blanks, words, _, unusable = np.bincount(sorts, minlength=len(_Sort)).tolist()
         if kind == "text" and numbers + unusable >= words:
             count = counted(flawed.size, "cell")
@@ -153,16 +154,8 @@ class ColumnReader:
             and _SERIAL_DAYS[0] < known.min() <= known.max() < _SERIAL_DAYS[1]
         ):
             return "date"
-        if (known != np.floor(known)).any():
-            return "number"
-        if self._zero_padded or ID_NAME.fullmatch(header or ""):
-            return "identifier"
-        if header is None or not COUNTER_NAME.fullmatch(header) or known.size < 2:
-            return "number"
-        # Rows may have been filtered or shuffled since they were numbered, but most neighbours are left.
-        with np.errstate(over="ignore"):
-            steps = np.diff(np.sort(known))
-        return "identifier" if steps.min() > 0 and np.median(steps) <= 2 else "number"
+        padded = self._zero_padded and not (known % 1).any()
+        return "identifier" if padded or (header is not None and is_identifier(header, values)) else "number"
 
     def _plain_numbers(self, cells: Sequence[Cell], joined: str) -> Values | None:
         """Convert a batch in one call, which works if its numbers have no frills."""
@@ -201,11 +194,11 @@ def _with_gaps(
     levels: tuple[str, ...] = (),
     *,
     lines: NDArray[np.int32],
-    counts_rows: bool = False,
+    counts: bool = False,
 ) -> Column:
     gaps = lines[np.isnan(values)]
     first = tuple(gaps[:LISTED_PLACES].tolist())
-    return Column(name, kind, len(gaps), first, values, levels, counts_rows=counts_rows)
+    return Column(name, kind, len(gaps), first, values, levels, counts_rows=counts)
 
 
 def _lone_levels(column: Column) -> list[str]:
@@ -214,15 +207,6 @@ def _lone_levels(column: Column) -> list[str]:
     if not lone or column.drawback:
         return []
     return [f"In “{column.name}”, only one row has {listed(lone, len(lone))}. Check the spelling."]
-
-
-def _counts(values: Values) -> bool:
-    """Do these go up by one from row to row, but for a few deleted rows, and are they no years?"""
-    if _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
-        return False
-    with np.errstate(over="ignore"):
-        steps = np.diff(values)
-    return len(values) >= _FEWEST_COUNTED_ROWS and bool((steps >= 1).all() and np.mean(steps == 1) >= 0.8)
 
 
 def _joined(cells: Sequence[Any]) -> str:

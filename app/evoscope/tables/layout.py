@@ -8,10 +8,12 @@ from itertools import dropwhile, islice
 from statistics import median_low
 
 from evoscope.base.wording import counted
-from evoscope.tables import limits, vocabulary
+from evoscope.tables import limits
 from evoscope.tables.cells import Cell, cell_text, sort_of
 from evoscope.tables.source import COMMENT_MARKS, HEAD_ROWS, Row, Source, quoted_row
+from evoscope.tables.units import is_common_unit_letter, is_title, is_unit
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems.screening.headings import is_symbol, mentions_quantity, names_quantity
 
 _FLAW = re.compile(
     r"(?:[<>~≈]|ca\.|about|approx).*|err(?:or)?|fail(?:ed)?|invalid|unknown|tbd", re.IGNORECASE
@@ -174,32 +176,32 @@ def _names(cells: Sequence[Cell]) -> int:
 
 
 def is_units(cells: Sequence[Cell]) -> bool:
-    return 3 * sum(vocabulary.is_unit(cell_text(cell)) for cell in cells) >= 2 * len(cells)
+    return 3 * sum(is_unit(cell_text(cell)) for cell in cells) >= 2 * len(cells)
 
 
 def _are_units_of(lower: Sequence[Cell], upper: Sequence[Cell]) -> bool:
     """Of two rows of words, is the lower the units of the upper, and not the names under a title?"""
     below, above = ([text for cell in cells if (text := cell_text(cell))] for cells in (lower, upper))
-    quantities = sum(map(vocabulary.mentions_quantity, above))
+    quantities = sum(map(mentions_quantity, above))
     if len(set(below)) == len(below) and any(sort_of(text) == "date" for text in above):
         return False
     if not is_units(lower):
         # Under the names of quantities, one known unit vouches for the unknown ones.
-        known = any(vocabulary.is_unit(text) and not vocabulary.is_symbol(text) for text in below)
-        unknown = (text for text in below if not vocabulary.is_unit(text))
-        return known and 2 * quantities > len(above) and not any(map(vocabulary.names_quantity, unknown))
+        known = any(is_unit(text) and not is_symbol(text) for text in below)
+        unknown = (text for text in below if not is_unit(text))
+        return known and 2 * quantities > len(above) and not any(map(names_quantity, unknown))
     if len(set(below)) < len(below) or not all(map(_is_name_too, below)):
         return True
     # "V, A" are units under "supply, draw", but "F, A, L" are names under "Tensile test, ...".
-    titled = any(vocabulary.is_title(text) or (" " in text and not quantities) for text in above)
-    common = all(map(vocabulary.is_common_unit_letter, below))
+    titled = any(is_title(text) or (" " in text and not quantities) for text in above)
+    common = all(map(is_common_unit_letter, below))
     return common or not titled if 2 * quantities > len(above) else common and not titled
 
 
 def _is_name_too(text: str) -> bool:
     """Is this no unit, or one that could as well name a column, as "m" and "day" can?"""
-    singular = vocabulary.mentions_quantity(text) and not text.endswith("s")
-    return vocabulary.is_symbol(text) or singular or not vocabulary.is_unit(text)
+    singular = mentions_quantity(text) and not text.endswith("s")
+    return is_symbol(text) or singular or not is_unit(text)
 
 
 def _as_names(cells: Sequence[Cell], width: int, source: Source) -> list[str]:

@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 
 from evoscope.tables.cells import MARKS, Cell, cell_text, parse_number, sort_of
-from evoscope.tables.missing_codes import find_codes
 from evoscope.tables.names import clean_name
 from evoscope.tables.options import ReadOptions
 from evoscope.tables.reading import Reading, opened, read_source
@@ -16,6 +15,7 @@ from evoscope.tables.source import HEAD_ROWS, Row, Source, listed
 from evoscope.tables.table import Column, Table
 from evoscope_engine.errors import InputError
 from evoscope_engine.primitives.functions import Values
+from evoscope_engine.problems.screening.codes import find_codes
 
 _MOST_SHEETS_TRIED = 10
 

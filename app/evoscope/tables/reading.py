@@ -2,28 +2,28 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evoscope.tables import limits
-from evoscope.tables.body import SUMMARY, Body
+from evoscope.tables.body import SUMMARY, TEXT, Body
 from evoscope.tables.cells import Cell, cell_text, shortened
 from evoscope.tables.columns import ColumnReader
 from evoscope.tables.decimal_mark import decide_mark
 from evoscope.tables.layout import Layout, find_layout
-from evoscope.tables.missing_codes import find_codes, without_codes
+from evoscope.tables.missing_codes import without_codes
 from evoscope.tables.names import column_names
 from evoscope.tables.options import MAX_CODES, Mark, ReadOptions
 from evoscope.tables.source import HEAD_ROWS, PREVIEW_ROWS, Row, Source
-from evoscope.tables.summaries import closing_summaries, labelled_summaries, telling_columns
 from evoscope.tables.table import Column, Table
 from evoscope.tables.text_files import text_source
-from evoscope.tables.uncertainties import with_uncertainties
 from evoscope.tables.workbooks import is_workbook, workbook_source
 from evoscope_engine.errors import InputError
+from evoscope_engine.problems.screening.summaries import find_summaries
+from evoscope_engine.problems.screening.uncertainties import find_uncertainties
 
 # Small batches stay in the processor's cache; each column still needs enough cells to pay for its call.
 _BATCH_CELLS, _MIN_BATCH_ROWS = 20_000, 200
@@ -99,9 +99,8 @@ def read_source(source: Source, options: ReadOptions, deciding: Collection[int] 
     names, notes = column_names([layout.header[index] for index in places])
     if not layout.header_line:
         notes.append("There is no header, so the columns are numbered from x1.")
-    kept = np.ones(len(done.lines), dtype=bool) if options.keep_summaries else _data_rows(done, options)
+    kept = _data_rows(source, done, options)
     lines = np.array(done.lines, dtype=np.int32)[kept]
-    _note_summaries(source, done, kept)
     columns = []
     for index, name in zip(places, names, strict=True):
         header = layout.header[index] if layout.header_line else None
@@ -111,7 +110,7 @@ def read_source(source: Source, options: ReadOptions, deciding: Collection[int] 
     columns, codes, code_notes = without_codes(columns, options.missing, lines, source.unit)
     first_rows = [cells for (_, cells), is_data in zip(done.first_rows, kept, strict=False) if is_data]
     table = Table(
-        columns=tuple(with_uncertainties(columns)),
+        columns=tuple(_with_uncertainties(columns)),
         lines=lines,
         notes=[*source.notes, *done.body.notes(), *mark_notes, *notes, *code_notes],
         options=ReadOptions(
@@ -154,40 +153,40 @@ def _read_rows(
     return done
 
 
-def _data_rows(done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
-    """Mark the rows that are no summaries of the others."""
-    kept = np.ones(len(done.lines), dtype=bool)
+def _data_rows(source: Source, done: _Pass, options: ReadOptions) -> NDArray[np.bool_]:
+    """Mark the rows of data, and set aside the summaries and the closing words around them."""
     columns = [reader.values for reader in done.readers if reader.mostly_numbers]
-    if not columns:
-        return kept
-    numbers = telling_columns(columns)
-    codes = find_codes(list(numbers.T)) if options.missing is None else [options.missing]
-    coded = np.isin(numbers, [code for column in codes for code in column])
+    if not columns or options.keep_summaries:
+        return np.ones(len(done.lines), dtype=bool)
     # A label stands in the first column or among text. Elsewhere a word or a blank is a flaw.
     filled = [reader for reader in done.readers if not reader.is_empty]
     labelling = [filled[0], *(reader for reader in filled[1:] if not reader.mostly_numbers)]
     odd = np.logical_or.reduce([reader.odd_rows() for reader in labelling])
     labels = {row: done.body.labels[line] for row, line in enumerate(done.lines) if line in done.body.labels}
+    summaries = find_summaries(columns, odd, labels, options.missing)
+    words = np.zeros_like(summaries)
+    # With one column of numbers, a row without any may be one with a flaw.
+    for row in np.flatnonzero(~summaries)[:0:-1] if len(columns) > 1 else ():
+        labelled = odd[row] and any(reader.has_word(row) for reader in labelling)
+        if not labelled or any(np.isfinite(values[row]) for values in columns):
+            break
+        words[row] = True
+    for rows, reason in ((summaries, SUMMARY), (words, TEXT)):
+        if lines := [done.lines[row] for row in np.flatnonzero(rows)]:
+            example = next(cells for line, cells in source.rows() if line == lines[0])
+            for line in lines:
+                done.body.set_aside((line, example), reason)
+    return ~(summaries | words)
 
-    def labels_at(rows: NDArray[np.intp]) -> dict[int, str]:
-        return {int(rows.searchsorted(row)): label for row, label in labels.items() if kept[row]}
 
-    # Whoever worked out a mean may have left the codes for missing values out, or not.
-    for values in [numbers, np.where(coded, np.nan, numbers)] if coded.any() else [numbers]:
-        rows = np.flatnonzero(kept)
-        if closing := closing_summaries(values[rows], odd[rows], labels_at(rows)):
-            kept[rows[-closing:]] = False
-        rows = np.flatnonzero(kept)
-        if found := labels_at(rows):
-            kept[rows[labelled_summaries(values[rows], found)]] = False
-    return kept
-
-
-def _note_summaries(source: Source, done: _Pass, kept: NDArray[np.bool_]) -> None:
-    if lines := [done.lines[row] for row in np.flatnonzero(~kept)]:
-        example = next(cells for line, cells in source.rows() if line == lines[0])
-        for line in lines:
-            done.body.set_aside((line, example), SUMMARY)
+def _with_uncertainties(columns: list[Column]) -> Iterator[Column]:
+    found = find_uncertainties({column.name: column.values for column in columns if column.kind == "number"})
+    for column in columns:
+        if (role := found.get(column.name)) is None:
+            yield column
+        else:
+            kind = "uncertainty" if role.certain else column.kind
+            yield replace(column, kind=kind, uncertainty_of=role.subject)
 
 
 def _shown(column: Column, row: int, cell: Cell) -> Cell | None:

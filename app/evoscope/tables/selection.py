@@ -17,6 +17,7 @@ from evoscope_engine.errors import InputError
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MAX_LEVELS, MIN_TRAIN_ROWS, PartialRows, Problem, levels_first
 from evoscope_engine.problems.schedule import ScheduledTarget, with_schedule
+from evoscope_engine.problems.screening.uncertainties import is_relative
 
 OFFER_NOTE = "can be chosen as the uncertainty"
 Rows: TypeAlias = NDArray[np.intp]
@@ -73,6 +74,8 @@ def table_problem(
     inputs, notes = _inputs(table, selection, target, needed)
     if not weighting:
         notes += _offers(table, target, inputs)
+    elif selection.uncertainty and is_relative(weighting[0].name, target.name):
+        notes.append(f"By its name, “{weighting[0].name}” is taken as a share of “{target.name}”.")
 
     usable = _complete(needed, table.rows)
     if weights is not None and (weightless := usable & (weights == 0)).any():
@@ -182,7 +185,8 @@ def _weights(table: Table, selection: TableSelection, target: Column) -> tuple[l
             f"“{name}” is the target. For errors relative to it, choose the relative loss.", field
         )
     with np.errstate(all="ignore"):
-        weights = column.values if field == "weights" else 1 / np.square(column.values)
+        sizes = target.values if is_relative(column.name, target.name) else 1
+        weights = column.values if field == "weights" else 1 / np.square(column.values * sizes)
     if (bad := (column.values < 0) | (np.isinf(weights) & ~np.isnan(target.values))).any():
         rule = "A weight cannot be negative" if field == "weights" else "An uncertainty must be above 0"
         raise InputError(

@@ -22,7 +22,7 @@ FORMAT_VERSION = 2
 NUMERIC_KINDS = ("number", "uncertainty", "identifier")
 _USABLE_KINDS = (*NUMERIC_KINDS, "category")
 # With more levels, or fewer rows for each, a category's constants would mostly fit noise.
-_MOST_DEFAULT_LEVELS, _FEWEST_ROWS_PER_LEVEL = 12, 4
+_MOST_DEFAULT_LEVELS, _FEWEST_ROWS_PER_LEVEL = 12, 3
 _HISTOGRAM_BINS = 16
 
 

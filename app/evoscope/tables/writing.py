@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable
 from itertools import chain
 from numbers import Real
@@ -11,6 +12,7 @@ from evoscope.tables.cells import sort_of
 from evoscope.tables.options import Mark
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_WITHOUT_NAMES = re.compile(r"[-+][\d ()./+-]*")
 
 
 class AsSaved(str):
@@ -39,7 +41,9 @@ def _cell(value: object, decimal: Mark) -> object:
     text = str(value)
     if not text.lstrip().startswith(_FORMULA_STARTS) and not text.startswith(("\t", "\r")):
         return text
-    if isinstance(value, AsSaved) and (len(text.strip()) == 1 or sort_of(text) != "word"):
+    if isinstance(value, AsSaved) and (
+        len(text.strip()) == 1 or sort_of(text) != "word" or _WITHOUT_NAMES.fullmatch(text)
+    ):
         return text
     # A spreadsheet would run such text as a formula; an apostrophe keeps it text.
     return f"'{text}"

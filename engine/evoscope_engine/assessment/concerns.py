@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -143,12 +144,14 @@ def _given_away(model: Model, problem: Problem) -> Iterator[Concern]:
 
 @np.errstate(all="ignore")
 def _best_line(x: Values, y: Values) -> float:
-    """Return the best R² of a straight line on plain and logarithmic axes."""
+    """Return the best R² of a straight line on plain or logarithmic axes, or between the ranks."""
 
     def scales(values: Values) -> list[Values]:
         return [values / np.abs(values).max(), np.log(values * np.sign(values[0]))]
 
-    return float(np.nan_to_num([np.corrcoef(a, b)[0, 1] ** 2 for a in scales(x) for b in scales(y)]).max())
+    ranks = [np.searchsorted(np.sort(values), values).astype(np.float64) for values in (x, y)]
+    pairs = [*product(scales(x), scales(y)), ranks]
+    return float(np.nan_to_num([np.corrcoef(a, b)[0, 1] ** 2 for a, b in pairs]).max())
 
 
 def _loose(constants: Sequence[Constant]) -> Iterator[Concern]:

@@ -118,9 +118,13 @@ class Problem:
         y: ArrayLike,
         *,
         categories: Collection[str] | None = None,
+        with_gaps: bool = False,
         **others: Any,
     ) -> "Problem":
-        """Like `from_arrays`, for named columns. By default those of text or booleans are categories."""
+        """Like `from_arrays`, for named columns. By default those of text or booleans are categories.
+
+        `with_gaps`, for when all rows train, makes `partial` rows of those that lack an input.
+        """
         if categories is None:
             categories = [name for name in columns if _holds_names(columns[name])]
         levels = {name: _levels(columns[name], name) for name in categories}
@@ -128,8 +132,15 @@ class Problem:
             level_codes(columns[name], levels[name], name) if name in levels else columns[name]
             for name in columns
         ]
-        problem = cls.from_arrays(_numbers(coded, "inputs").T, y, inputs=list(columns), **others)
-        return problem.with_categories(levels)
+        X, partial = _numbers(coded, "inputs").T, None
+        if with_gaps and (gaps := np.isnan(X).any(axis=1)).any():
+            y, weights = _target_values(y, "y", len(X)), others.get("weights")
+            if weights is not None:
+                weights = _checked_weights(weights, len(X))
+                others["weights"], weights = weights[~gaps], weights[gaps]
+            X, y, partial = X[~gaps], y[~gaps], PartialRows(X[gaps], y[gaps], weights, int(gaps.sum()))
+        problem = cls.from_arrays(X, y, inputs=list(columns), **others)
+        return replace(problem, partial=partial).with_categories(levels)
 
     def with_categories(self, categories: Categories) -> "Problem":
         """Declare that these inputs hold codes of these levels. Every level that occurs must also train.

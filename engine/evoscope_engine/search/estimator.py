@@ -1,6 +1,7 @@
 """The search for a formula as a scikit-learn regressor."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from evoscope_engine.errors import InputError
 from evoscope_engine.model import Model
 from evoscope_engine.primitives.functions import Values
 from evoscope_engine.problems.problem import MIN_TRAIN_ROWS, Problem
+from evoscope_engine.problems.screening.arrays import screened, without_codes
 from evoscope_engine.scoring.threads import cores
 from evoscope_engine.search.search import Search
 
@@ -25,7 +27,8 @@ _DEFAULT = FitGP()
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Find a compact formula for y in the columns of X.
 
-    A DataFrame's columns of text, booleans or categories become constants that depend on them.
+    A DataFrame's columns of text, booleans or categories become constants that depend on them. A row
+    with NaN in X counts for the formulas that do without that input.
 
     Parameters
     ----------
@@ -43,6 +46,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The share of the rows that the search never sees, and that helps to choose the formula.
     allow_hazards : bool
         Also accept formulas with a pole between the rows, or that leap just beyond them.
+    screen : bool
+        Leave out, with a warning, what is no measurement: codes such as -999, closing totals and means, and
+        a DataFrame's identifiers and uncertainties. False takes X and y as they are.
     n_jobs : int, optional
         Cores to use; -1 means all. The model does not depend on it.
     random_state : int, RandomState or None
@@ -55,6 +61,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The same with its tree, scores, loss and constants by category, ready to export.
     front_ : list of Model
         The most accurate model of each size, smallest first.
+    notes_ : list of str
+        What `screen` left out.
     trust_ : Trust or None
         The constants' standard errors, and `concerns` in words. None for a constant target.
     """
@@ -71,6 +79,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         loss: str = _DEFAULT.loss,
         validation_share: float = _DEFAULT.validation_share,
         allow_hazards: bool = _DEFAULT.allow_hazards,
+        screen: bool = True,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -81,6 +90,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.loss = loss
         self.validation_share = validation_share
         self.allow_hazards = allow_hazards
+        self.screen = screen
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -94,6 +104,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             y,
             dtype=np.float64,
             y_numeric=True,
+            ensure_all_finite="allow-nan",
             ensure_min_samples=MIN_TRAIN_ROWS,
         )
         algorithm, seed, threads = self._algorithm(), self._seed(), self._threads()
@@ -101,15 +112,27 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         kept = weights > 0
         if not kept.any():
             raise InputError("Every row's weight is zero.", "sample_weight")
-        values, weights = values[kept], weights[kept]
+        columns = {name: cells[kept] for name, cells in self._columns(X, table).items()}
+        values, weights = values[kept].astype(np.float64), weights[kept]
+        categories = [self._names()[place] for place in self._category_places]
+        self.notes_: list[str] = []
+        self._codes: dict[str, list[float]] = {}
+        if self.screen:
+            found = screened(columns, categories, values, target)
+            self.notes_, self._codes = found.notes, found.codes
+            columns = without_codes({name: columns[name][found.rows] for name in found.inputs}, found.codes)
+            values, weights = values[found.rows], weights[found.rows]
+        if self.notes_:
+            warnings.warn(" ".join([*self.notes_, "screen=False keeps everything."]), stacklevel=2)
         if values.min() == values.max():
             self.model_, self.trust_ = Model(float(values[0]), (), target), None
             self.front_ = [self.model_]
         else:
             problem = Problem.from_columns(
-                {name: cells[kept] for name, cells in self._columns(X, table).items()},
+                columns,
                 values,
-                categories=[self._names()[place] for place in self._category_places],
+                categories=[name for name in categories if name in columns],
+                with_gaps=True,
                 target=target,
                 weights=None if weights.min() == weights.max() else weights,
             )
@@ -129,6 +152,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return self.model_.predict(columns), self.model_.predict(columns)
         return self.model_.predict_interval(columns, level)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _search(self, search: Search) -> None:
         while search.step():
             pass
@@ -143,7 +171,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _new_columns(self, X: ArrayLike) -> dict[str, NDArray[Any]]:
         check_is_fitted(self)
-        return self._columns(X, validate_data(self, self._without_text(X), dtype=np.float64, reset=False))
+        table = validate_data(
+            self, self._without_text(X), dtype=np.float64, ensure_all_finite="allow-nan", reset=False
+        )
+        return without_codes(self._columns(X, table), self._codes)
 
     def _without_text(self, X: Any) -> Any:
         """Put zeros in the categories' places, so that scikit-learn can check the rest."""

@@ -53,11 +53,10 @@ def run_evoscope(problem, seconds, seed):
 
 
 def run_rils_rols(problem, seconds, seed):
-    """Its limit is wall time, so it needs an idle machine."""
     from rils_rols.rils_rols import RILSROLSRegressor
 
     rows = problem.train_rows
-    regressor = RILSROLSRegressor(max_seconds=int(seconds), max_fit_calls=10**9, random_state=seed)
+    regressor = RILSROLSRegressor(max_time=int(seconds), max_fit_calls=10**9, random_state=seed)
     regressor.fit(problem.X[:rows], problem.y[:rows])
     symbols = {sympy.Symbol(f"x{place}"): sympy.Symbol(name) for place, name in enumerate(problem.inputs)}
     return parse_formula(

@@ -61,7 +61,7 @@ def _powers_moved(
 ) -> tuple[Form, float]:
     """Move powers between the terms of form^exponent and `outside`. Return the terms and the price saved."""
     tables = [dict(term.factors) for term in form]
-    saved, nesting = 0.0, NESTED_FRACTION * (exponent < 0) if exponent.is_integer() else RATIO_UNDER_ROOT
+    saved = 0.0
     for base in dict.fromkeys(base for table in tables for base in table if not isinstance(base, Table)):
         inner, outer = [table.get(base, 0.0) for table in tables], outside.get(base, 0.0)
         if base in variables.positive:
@@ -70,11 +70,13 @@ def _powers_moved(
             shifts = [min(inner, key=abs)]
         else:
             continue
-        prices = {
-            shift: _price(outer + shift * exponent)
-            + sum(_price(each - shift) + nesting * (each - shift < -NEAR) for each in inner)
-            for shift in dict.fromkeys((0.0, *shifts))
-        }
+        dividing = [_dividing_price(table, base, exponent) for table in tables]
+        prices = {}
+        for shift in dict.fromkeys((0.0, *shifts)):
+            extras = [extra for each, extra in zip(inner, dividing, strict=True) if each - shift < -NEAR]
+            prices[shift] = _price(outer + shift * exponent) + sum(_price(each - shift) for each in inner)
+            # What divides every term is no ratio.
+            prices[shift] += sum(extras if len(extras) < len(inner) else map(abs, extras))
         best = min(prices, key=prices.__getitem__)
         if best:
             saved += prices[0.0] - prices[best]
@@ -84,6 +86,14 @@ def _powers_moved(
     return tuple(
         Term(term.scale, tuple(table.items())) for term, table in zip(form, tables, strict=True)
     ), saved
+
+
+def _dividing_price(term: dict[Base, float], base: Base, exponent: float) -> float:
+    """Return what it costs besides for a base to divide a term of a bracket that has this exponent."""
+    if exponent.is_integer():
+        return NESTED_FRACTION * (exponent < 0)
+    is_ratio = any(own > NEAR for other, own in term.items() if other != base)
+    return RATIO_UNDER_ROOT if is_ratio else NESTED_FRACTION
 
 
 def _price(exponent: float) -> float:

@@ -127,3 +127,9 @@ def test_rows_that_only_look_like_summaries_stay():
 @pytest.mark.parametrize(("names", "units"), [("время,сила,путь", "с,Н,мм"), ("t,T,p", "in s,in K,in bar")])
 def test_units_in_other_words(names, units):
     assert [column.name for column in read(f"{names}\n{units}\n1,2,3\n4,6,8\n").columns] == names.split(",")
+
+
+@pytest.mark.parametrize(("levels", "rows"), [(3, 9), (20, 200)])
+def test_a_category_with_enough_rows_for_each_level_is_an_input(levels, rows):
+    columns = {"alloy": np.resize(NAMES[:levels], rows), "x": np.resize(X, rows), "y": np.resize(Y, rows)}
+    assert problem(columns)[0].inputs == ("alloy", "x")

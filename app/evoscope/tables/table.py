@@ -21,8 +21,8 @@ Kind: TypeAlias = Literal["number", "category", "uncertainty", "identifier", "te
 FORMAT_VERSION = 2
 NUMERIC_KINDS = ("number", "uncertainty", "identifier")
 _USABLE_KINDS = (*NUMERIC_KINDS, "category")
-# With more levels, or fewer rows for each, a category's constants would mostly fit noise.
-_MOST_DEFAULT_LEVELS, _FEWEST_ROWS_PER_LEVEL = 12, 3
+# With fewer rows for each level, a category's constants would mostly fit noise. Many levels need more.
+_FEW_LEVELS, _ROWS_PER_LEVEL, _ROWS_PER_LEVEL_OF_MANY = 12, 3, 10
 _HISTOGRAM_BINS = 16
 
 
@@ -69,9 +69,8 @@ class Column:
             return reasons.get(self.kind, "is empty")
         if 2 * self.missing > len(self.values):
             return "is missing in most rows"
-        if len(self.levels) > _MOST_DEFAULT_LEVELS:
-            return f"has {len(self.levels)} different names"
-        if len(self.levels) > max(2, (len(self.values) - self.missing) / _FEWEST_ROWS_PER_LEVEL):
+        needed = _ROWS_PER_LEVEL if len(self.levels) <= _FEW_LEVELS else _ROWS_PER_LEVEL_OF_MANY
+        if len(self.levels) > max(2, (len(self.values) - self.missing) / needed):
             return f"has few rows for each of its {len(self.levels)} names"
         return "is constant" if np.nanmin(self.values) == np.nanmax(self.values) else None
 

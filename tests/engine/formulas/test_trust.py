@@ -136,6 +136,8 @@ def test_each_concern_is_put_in_words():
     assert "untested" in doubts("x*z", X * Z, both, train_rows=200)
     second = both | {"y in feet": X * Z * 3.28}
     assert "“y in feet” alone" in doubts('"y in feet"/3.28', X * Z, second)["given_away"]
+    bent = both | {"share": 1 / (1 + np.exp(-X * Z / 5))}
+    assert "given_away" in doubts("5*log(share/(1 - share))", X * Z, bent)
 
 
 def test_the_error_is_also_given_in_the_measure_of_the_loss():

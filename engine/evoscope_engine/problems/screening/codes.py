@@ -116,7 +116,8 @@ def _is_code(place: _Place) -> bool:
         on_top = value >= 999 and place.piled_up and place.apart(1)
         alone = place.far(1 if value >= 999 else 2) or (place.far() and place.apart(10))
         return on_top or alone or (repeated and (place.apart() or place.far(100)))
-    uncommon = len(place.others) >= _MANY_OTHERS and _looks(value, _UNCOMMON)
+    many = len(place.others) >= _MANY_OTHERS
+    uncommon = many and _looks(value, _UNCOMMON)
     if _looks(value, _PLAUSIBLE) or (
         uncommon and (abs(value) > 9 or (place.alone_negative and place.alone_whole))
     ):
@@ -125,7 +126,8 @@ def _is_code(place: _Place) -> bool:
         odd = repeated or value in (-99, -9.99) or place.alone_whole
         if place.alone_negative and (place.piled_up or (place.apart() and odd)):
             return True
-        return (place.piled_up and place.apart()) or place.far(1 if repeated or value == -99 else 30)
+        spans = (1 if many else 5) if repeated or value == -99 else 30
+        return (place.piled_up and place.apart()) or place.far(spans)
     if abs(value) >= _HUGE and len(place.others) >= _FEWEST_OTHERS and place.far(1e6):
         return True
     if _looks(value, _ROUND) and repeated and not place.planned:

@@ -114,3 +114,7 @@ def test_a_bad_cell_beside_text_is_named_in_the_first_and_the_last_row():
     rows = predicted("x,who\nbad,Ann\n2,Ann\n3,Ann\n4,Ann\noops,Ann\n,Ann\n")[1:]
     remarks = ["“bad” in x is no number", "", "", "", "“oops” in x is no number", "missing: x"]
     assert [row[3] for row in rows] == remarks
+
+
+def test_one_far_value_is_predicted_and_flagged():
+    assert predicted("x\n1.5\n2.5\n3.5\n4.5\n-1000\n")[-1][1:] == ["-2000.0", "outside the training range: x"]

@@ -15,7 +15,7 @@ from evoscope.tables.source import HEAD_ROWS, Row, Source, listed
 from evoscope.tables.table import Column, Table
 from evoscope_engine.errors import InputError
 from evoscope_engine.primitives.functions import Values
-from evoscope_engine.problems.screening.codes import find_codes
+from evoscope_engine.problems.screening.codes import find_codes, is_well_known
 
 _MOST_SHEETS_TRIED = 10
 
@@ -71,7 +71,9 @@ class NewRows:
         codes = self.given.missing
         if codes is None:
             low, high = plausible or (np.inf, -np.inf)
-            codes = [code for code in find_codes([values])[0] if not low <= code <= high]
+            # One far value is more likely a question about the formula than a logger's code.
+            found = (c for c in find_codes([values])[0] if is_well_known(c) or np.sum(values == c) > 1)
+            codes = [code for code in found if not low <= code <= high]
         return np.where(np.isin(values, codes) | np.isinf(values), np.nan, values)
 
 

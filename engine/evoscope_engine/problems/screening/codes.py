@@ -105,6 +105,10 @@ def find_codes(columns: Sequence[Values]) -> list[list[float]]:
     ]
 
 
+def is_well_known(code: float) -> bool:
+    return _looks(code, _WELL_KNOWN) or abs(code) >= _HUGE**2
+
+
 def _is_code(place: _Place) -> bool:
     value, repeated = place.value, place.count > 1
     if _looks(value, _WELL_KNOWN):

@@ -237,6 +237,19 @@ def test_phylotrack_loads_the_family_tree_and_finds_the_same_common_ancestor(tmp
     assert 0 < loaded.get_mrca().get_origination_time() == last.common_ancestor
 
 
+def test_an_algorithm_that_paces_itself_by_its_budget_is_replayed():
+    class Paced(StandardGP):
+        def advance(self, state, context):
+            context.random.random(self.max_evaluations - context.evaluations)
+            return super().advance(state, context)
+
+    algorithm = Paced(population_size=20, max_evaluations=100)
+    traced, replayed = (Search(PROBLEM, algorithm, 1, trace=trace) for trace in (True, False))
+    assert len(list(traced)) == len(list(replayed)) > 3
+
+    assert replayed.ancestry() == traced.ancestry()
+
+
 def test_a_run_that_does_not_repeat_says_so():
     search = Search(PROBLEM, SMALL, 1)
     list(search)
@@ -275,7 +288,8 @@ def test_reported_parents_give_the_same_genealogy():
     ]
     descents = []
     for generation, report in enumerate(reports):
-        descents.append(reported.descend(descents[-1].state if descents else None, generation, *report))
+        state, trees = descents[-1].state if descents else None, [1.0] * report[0].size
+        descents.append(reported.descend(state, generation, *report, trees))
 
     names = ("founders", "distinct_parents", "top_parent_share", "mix_better", "poke_equal", "poke_invalid")
     assert [descents[1].series[name] for name in names] == [3, 2, 1, 1, 0.5, 0.5]
@@ -284,4 +298,25 @@ def test_reported_parents_give_the_same_genealogy():
     winner = reported.trace(enumerate(each.births for each in descents), found)
     assert found.lineage_of([winner]).quality.tolist() == [0.2, 0.3, 0.5, 0.3, 0.9]
     with pytest.raises(InputError, match="parent 7"):
-        reported.descend(descents[-1].state, 3, np.zeros(1), [[7]], None)
+        reported.descend(descents[-1].state, 3, np.zeros(1), [[7]], None, [1.0])
+
+
+@pytest.mark.parametrize("selective", [True, False])
+def test_a_reported_line_keeps_its_trees_and_few_others(selective):
+    random, size, state, births = np.random.default_rng(0), 50, None, []
+    for generation in range(60):
+        mothers = random.integers(size, size=(size, 3)).min(axis=1) if selective else np.arange(size)
+        parents = [[mother] for mother in mothers.tolist()] if generation else None
+        # The winner is of generation 40, and its family may die out.
+        quality = random.random(size) - abs(generation - 40)
+        trees = [["tree é", generation * size + place, {"x 1": 0.1}] for place in range(size)]
+        descent = reported.descend(state, generation, quality, parents, None, trees)
+        state, births = descent.state, [*births, (generation, descent.births)]
+        assert len(reported._unpacked(state)["trees"].tobytes().splitlines()) <= 3 * size
+
+    steps = reported.story(births)["steps"]
+
+    assert [step["tree"] for step in steps] == [["tree é", step["id"], {"x 1": 0.1}] for step in steps]
+    assert len(steps) == 41
+    kept = sum(len(reported._unpacked(each)["trees"].tobytes().splitlines()) for _, each in births)
+    assert kept < 60 * size / 5 or not selective

@@ -186,7 +186,8 @@ def test_errors_are_each_trees_after_its_scaling(objective):
             standard = (output - output.mean()) / (output.std() or 1)
             output = np.polyval(np.polyfit(standard, y, 1), standard) if status == "varying" else y.mean()
         assert errors == approx(np.abs(output - y), rel=1e-4, abs=1e-4)
-    assert population.errors([7, 2]).tolist() == population.errors()[:, [7, 2]].tolist()
+    for rows, places in (([7, 2], [7, 2]), (3, [3]), (slice(1, 3), [1, 2]), (range(2), [0, 1]), ([], [])):
+        assert population.errors(rows).tolist() == population.errors()[:, places].tolist()
 
 
 @pytest.mark.parametrize(
@@ -199,7 +200,7 @@ def test_errors_are_each_trees_after_its_scaling(objective):
         ('plugins.survival("bad")(lambda p, n, r: [0])', {"survival": "bad"}, "30 whole numbers"),
         ('plugins.mutation("bad")(lambda t, r: ["add", t])', {"mutations": ["bad"]}, "2 argument"),
         ('plugins.mutation("bad")(lambda t, r: {"z": 1})', {"mutations": ["bad"]}, "not an input"),
-        ('plugins.mutation("bad")(lambda t, r: None)', {"mutations": ["bad"]}, "finite numbers"),
+        ('plugins.mutation("bad")(lambda t, r: None)', {"mutations": ["bad"]}, "return a tree"),
         ('plugins.measure("bad")(lambda p: p.lengths())', {"extra_measures": ["bad"]}, "one number"),
     ],
 )

@@ -55,7 +55,7 @@ def measure(body: bytes, stored_problem: bytes, algorithm: Json, past: Past) -> 
     # After a gap, parents would index a generation that is not here.
     parents = report.parents if generation == following else None
     merit = _merit(behaviour, fitness, report.maximise, len(population))
-    descent = descend(past.ancestry, generation, merit, parents, report.operators)
+    descent = descend(past.ancestry, generation, merit, parents, report.operators, report.trees)
     measures |= descent.series
     best = _best_so_far(population, merit, fitness, (past.result or {}).get("best"))
     if best:

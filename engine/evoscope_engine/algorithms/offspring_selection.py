@@ -17,7 +17,8 @@ from evoscope_engine.state import State
 
 GROUP = "Offspring selection"
 ROUNDING_NOISE = 1e-12
-# Larger batches share more subtrees, and smaller ones waste fewer children. No result depends on the size.
+# Larger batches share more subtrees, and smaller ones waste fewer children. With compiled operators no result
+# depends on the size.
 MAX_BATCH = 2_000
 
 

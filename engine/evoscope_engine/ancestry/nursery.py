@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,10 @@ from evoscope_engine.kernels.pedigree import (
     OUTCOME_NAMES,
     OUTCOMES,
     PEDIGREE_COLUMNS,
+    count_outcomes,
     extend,
     judge,
+    to_shares,
 )
 from evoscope_engine.operators.brood import Brood, Operators
 
@@ -82,7 +84,7 @@ class Nursery:
             )
 
     def census(
-        self, pedigree: Ints, generation: int, groups: Sequence[Individuals], operators: Sequence[str]
+        self, pedigree: Ints, generation: int, groups: Sequence[Individuals], operators: tuple[str, ...]
     ) -> Census:
         """Close a generation. `groups` are the population, then all others who may yet have children."""
         ids = _joined([litter.ids for litter in self.litters] or [_NOBODY])
@@ -100,24 +102,23 @@ class Nursery:
         }
         return Census(pedigree, origins, living, series | self._success(operators))
 
-    def _success(self, operators: Sequence[str]) -> dict[str, float]:
-        """A child counts for the last of its operators."""
-        counts: dict[str, list[int]] = {operator: [0] * OUTCOMES for operator in operators}
+    def _success(self, operators: tuple[str, ...]) -> dict[str, float]:
+        counts = np.zeros((len(operators), OUTCOMES))
         for litter in self.litters:
-            for verdict, count in enumerate(np.bincount(litter.verdicts).tolist()):
-                if count and (own := counts.get(litter.names[verdict // OUTCOMES][-1])):
-                    own[verdict % OUTCOMES] += count
-        shares = {}
-        for operator, own in counts.items():
-            total = sum(own) or math.nan
-            for name, count in zip(success_series(operator), own, strict=True):
-                shares[name] = count / total
-        return shares
+            count_outcomes(litter.verdicts, _credited(litter.names, operators), counts)
+        to_shares(counts)
+        return dict(zip(success_series(*operators), counts.ravel().tolist(), strict=True))
 
 
-@cache
-def success_series(operator: str) -> tuple[str, ...]:
-    return tuple(f"{operator}_{outcome}" for outcome in OUTCOME_NAMES)
+@lru_cache
+def success_series(*operators: str) -> tuple[str, ...]:
+    return tuple(f"{operator}_{outcome}" for operator in operators for outcome in OUTCOME_NAMES)
+
+
+@lru_cache
+def _credited(names: tuple[Operators, ...], operators: tuple[str, ...]) -> Ints:
+    """A child counts for the last of its operators. Return that one's place in `operators`, or -1."""
+    return np.array([operators.index(own[-1]) if own[-1] in operators else -1 for own in names], np.int64)
 
 
 def _joined(parts: list[Ints]) -> Ints:

@@ -2,12 +2,16 @@
 
 import io
 import json
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoscope_engine.ancestry.nursery import NO_PEDIGREE, Census, Nursery
+from evoscope_engine.ancestry.reported_trees import find_trees, sift
+from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.errors import InputError
 from evoscope_engine.individuals import Individuals
@@ -34,6 +38,7 @@ def descend(
     quality: Floats,
     parents: Sequence[Sequence[int]] | None,
     operators: Sequence[Sequence[str]] | None,
+    trees: Sequence[Any],
 ) -> Descent:
     """Take a generation, whose `parents` index the one before. Without them, its ancestry starts afresh.
 
@@ -55,15 +60,38 @@ def descend(
         "quality": quality,
         "parents": pairs.astype(np.int32),
         "operators": np.array([names[own] for own in made], np.int32),
-        "names": np.frombuffer(json.dumps(list(names)).encode(), np.uint8),
+        "names": _as_array(json.dumps(list(names)).encode()),
     }
     nursery = Nursery()
     nursery.next_id = int(previous.ids.max(initial=-1)) + 1
     population, census = _born(
         nursery, births, previous, known["pedigree"] if known else NO_PEDIGREE, generation
     )
-    following = _packed(quality=quality, ids=population.ids, pedigree=census.pedigree)
-    return Descent(_packed(**births), following, {} if parents is None else census.series)
+    mothers, leader = np.append(previous.ids, NO_PARENT)[pairs[:, 0]], int(_leader(population).ids[0])
+    kept, waiting = sift(
+        known["trees"].tobytes() if known else b"",
+        population.ids.tolist(),
+        mothers.tolist(),
+        trees,
+        leader,
+    )
+    following = _packed(
+        quality=quality, ids=population.ids, pedigree=census.pedigree, trees=_as_array(waiting)
+    )
+    return Descent(
+        _packed(**births, trees=_as_array(kept)), following, {} if parents is None else census.series
+    )
+
+
+def story(generations: Sequence[tuple[int, bytes]]) -> Ancestry:
+    """Tell the ancestry of the best tree among stored births."""
+    tracer = Tracer(nodes=False)
+    told = ancestry_of(tracer, trace(generations, tracer), ())
+    kept = (_unpacked(stored)["trees"].tobytes() for _, stored in generations)
+    trees = find_trees(kept, {step["id"] for step in told["steps"]})
+    for step in told["steps"]:
+        step["tree"] = trees[step["id"]]
+    return told
 
 
 def trace(generations: Iterable[tuple[int, bytes]], tracer: Tracer) -> int:
@@ -73,9 +101,9 @@ def trace(generations: Iterable[tuple[int, bytes]], tracer: Tracer) -> int:
     for generation, stored in generations:
         nursery.litters = []
         population, census = _born(nursery, _unpacked(stored), population, pedigree, generation)
-        leader = [np.nan_to_num(population.quality, nan=-np.inf).argmax()]
-        if not len(best) or not population.quality[leader] <= best.quality:
-            best = _bare(population.quality[leader], population.ids[leader])
+        leader = _leader(population)
+        if not len(best) or not leader.quality <= best.quality:
+            best = leader
         pedigree = census.pedigree
         tracer.add(generation, nursery.litters, census._replace(living=np.append(census.living, best.ids)))
     return int(best.ids[0])
@@ -93,7 +121,11 @@ def _born(
     judged = not np.isnan(quality).any() and not np.isnan(previous.quality).any()
     operators = list(dict.fromkeys(names[code][-1] for code in np.unique(codes).tolist())) if judged else []
     population = _bare(quality, ids)
-    return population, nursery.census(pedigree, generation, [population], operators[:MAX_OPERATORS])
+    return population, nursery.census(pedigree, generation, [population], tuple(operators[:MAX_OPERATORS]))
+
+
+def _leader(population: Individuals) -> Individuals:
+    return population.take([np.nan_to_num(population.quality, nan=-np.inf).argmax()])
 
 
 def _bare(quality: Floats, ids: Ints | None = None) -> Individuals:
@@ -104,11 +136,15 @@ def _bare(quality: Floats, ids: Ints | None = None) -> Individuals:
     return Individuals(forest, traits if ids is None else traits | {"id": ids})
 
 
+def _as_array(text: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(text, np.uint8)
+
+
 def _packed(**arrays: Any) -> bytes:
     stored = io.BytesIO()
-    np.savez_compressed(stored, **arrays)
-    return stored.getvalue()
+    np.savez(stored, **arrays)
+    return zlib.compress(stored.getvalue(), level=1)
 
 
 def _unpacked(stored: bytes) -> dict[str, Any]:
-    return dict(np.load(io.BytesIO(stored), allow_pickle=False))
+    return dict(np.load(io.BytesIO(zlib.decompress(stored)), allow_pickle=False))

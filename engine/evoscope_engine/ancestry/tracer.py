@@ -35,15 +35,12 @@ class Tracer:
         self.takeover = Takeover()
         self.population: Ints = np.empty(0, np.int64)
         self._codes: dict[tuple[Operators, ...], Ints] = {}
+        # The births that it has found worth keeping.
+        self.size = 0
         self._settled: list[Lineage] = []
         self._recent: list[Lineage] = []
         self._recent_size = 0
         self._living: Ints = np.empty(0, np.int64)
-
-    @property
-    def size(self) -> int:
-        """The births that it has found worth keeping."""
-        return sum(map(len, self._settled))
 
     def add(self, generation: int, litters: Sequence[Litter], census: Census) -> None:
         self.generation, self._living = generation, census.living
@@ -52,7 +49,7 @@ class Tracer:
         for litter in litters:
             if litter.scored is not None and litter.ids.size:
                 self._recent.append(part := self._table(litter, litter.scored))
-                self._recent_size += max(part.sources.size, 10 * len(part))
+                self._recent_size += max(part.sources.size, 10 * litter.ids.size)
         if self._recent_size > WINDOW:
             self.settle()
 
@@ -64,7 +61,7 @@ class Tracer:
             parts.insert(0, self._settled.pop())
             size += len(parts[0])
         self._settled += [pruned(parts, self._living, self.everyone)] if parts else []
-        self._recent, self._recent_size = [], 0
+        self._recent, self._recent_size, self.size = [], 0, sum(map(len, self._settled))
 
     def lineage_of(self, ids: ArrayLike, bare: bool = False) -> Lineage:
         """Return the births that matter to these. A `bare` lineage leaves out gains' other parents."""

@@ -21,6 +21,15 @@ NOT_BRED = -2
 
 
 @kernel
+def are_parents(pairs: Ints, size: int, lowest_mark: int) -> bool:
+    """Say whether all index so many trees. In place of a second parent there may be a negative mark."""
+    fit = True
+    for child in range(pairs.shape[0]):
+        fit &= (0 <= pairs[child, 0] < size) & (lowest_mark <= pairs[child, 1] < size)
+    return fit
+
+
+@kernel
 def judge(
     parents: Ints, ids: Ints, merits: Floats, operators: Ints, quality: Floats, spread: Floats
 ) -> tuple[Ints, Ints]:
@@ -42,8 +51,30 @@ def judge(
     return named, verdicts
 
 
+@kernel
+def count_outcomes(verdicts: Ints, rows: Ints, counts: Floats) -> None:
+    """Add verdicts to a table of operators by outcomes. `rows` gives each operator's, or -1."""
+    for child in range(verdicts.size):
+        operator = verdicts[child] // OUTCOMES
+        if not 0 <= operator < rows.size:
+            raise IndexError("A brood's operator has no name.")
+        if rows[operator] >= 0:
+            counts[rows[operator], verdicts[child] % OUTCOMES] += 1
+
+
+@kernel
+def to_shares(counts: Floats) -> None:
+    """Divide each row by its sum, so that one without children becomes NaN."""
+    for row in range(counts.shape[0]):
+        total = 0.0
+        for outcome in range(OUTCOMES):
+            total += counts[row, outcome]
+        for outcome in range(OUTCOMES):
+            counts[row, outcome] /= total
+
+
 @inlined
-def _row_of(pedigree: Ints, rows: int, known: int, wanted: int) -> int:
+def row_of(pedigree: Ints, rows: int, known: int, wanted: int) -> int:
     """Find an id among the first `rows`, or return -1. The first `known` are of earlier generations."""
     if wanted < 0 or rows == 0:
         return -1
@@ -79,8 +110,8 @@ def extend(
     for child in range(ids.size):
         row = known + child
         mother, father = (
-            _row_of(table, row, known, parents[child, 0]),
-            _row_of(table, row, known, parents[child, 1]),
+            row_of(table, row, known, parents[child, 0]),
+            row_of(table, row, known, parents[child, 1]),
         )
         table[row, ID], table[row, UP], table[row, BORN] = ids[child], mother, generation
         table[row, FOUNDER] = table[mother, FOUNDER] if mother >= 0 else ids[child]
@@ -92,7 +123,7 @@ def extend(
     # `lines` counts the branches that lead to the living; one who lives counts as two, and so is kept.
     origins = np.empty(members, np.int64)
     for place in range(living.size):
-        row = _row_of(table, rows, known, living[place])
+        row = row_of(table, rows, known, living[place])
         if row >= 0:
             lines[row] = 2
             below[row] += place < members

@@ -34,7 +34,7 @@ class StandardOutputs:
         self, individuals: Individuals, graph: Graph, evaluator: Evaluator, pause: Callable[[], None]
     ) -> None:
         mean, spread = individuals.traits["mean"], individuals.traits["spread"]
-        varying = np.flatnonzero(spread > 0)
+        (varying,) = (spread > 0).nonzero()
         self._graph, self._evaluator, self._pause = graph, evaluator, pause
         self._program = evaluator.compile(graph, graph.roots[varying])
         self.count = self._program.output_count

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evoscope_engine.errors import InputError
 from evoscope_engine.forests import forest_from_json, forest_to_json, join_forests, tree_lengths
@@ -121,7 +121,7 @@ class Population:
         """Return the raw outputs on the training rows, one row per tree."""
         return self._evaluator.outputs(self.individuals.forest)
 
-    def errors(self, rows: ArrayLike | None = None) -> Floats:
+    def errors(self, rows: Sequence[int] | NDArray[Any] | slice | None = None) -> Floats:
         """Return each tree's absolute error on each training row, or on some, after its scaling.
 
         There is one row per tree. An invalid tree's errors are infinite.
@@ -129,7 +129,9 @@ class Population:
         scored, evaluator = self._scored, self._evaluator
         scales, offsets = evaluator.scalings(scored)
         if rows is not None:
-            chosen = np.arange(evaluator.rows)[np.asarray(rows)]
+            chosen = np.arange(evaluator.rows)[rows, ...].ravel()
+            if not chosen.size:
+                return np.empty((len(self), 0))
             evaluator = Evaluator(self.problem.X[chosen], self.problem.y[chosen])
         self.pause()
         errors = evaluator.outputs(scored.forest)

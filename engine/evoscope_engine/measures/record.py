@@ -65,7 +65,7 @@ def symbol_usage(forest: Forest, inputs: tuple[str, ...]) -> dict[str, float]:
     counts = np.zeros(FIRST_VARIABLE + len(inputs), np.int64)
     count_symbols(forest.symbols, counts)
     counts[CONSTANT] = 0
-    used, nodes = np.flatnonzero(counts), forest.symbols.size
+    (used,), nodes = counts.nonzero(), forest.symbols.size
     return {
         _label(symbol, inputs): count / nodes
         for symbol, count in zip(used.tolist(), counts[used].tolist(), strict=True)

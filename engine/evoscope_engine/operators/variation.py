@@ -15,6 +15,7 @@ from evoscope_engine.kernels import variation
 from evoscope_engine.kernels.compiler import Ints
 from evoscope_engine.kernels.forest import take_trees
 from evoscope_engine.kernels.growth import Grammar
+from evoscope_engine.kernels.pedigree import are_parents
 from evoscope_engine.operators.brood import COPY, CROSSOVER, Brood, Operators
 from evoscope_engine.registry import Registry
 
@@ -92,7 +93,9 @@ class Breeder:
         forest = take_trees(join_forests([brood.forest, forest_from_json(mutants, self.inputs)]), places)
         return replace(brood, forest=forest, operators=operators, before=brood.forest)
 
-    def _within_limits(self, returned: Tree) -> Tree | None:
+    def _within_limits(self, returned: Tree | None) -> Tree | None:
+        if returned is None:
+            raise TypeError("It must return a tree, even if it changed the one that it was given.")
         # Through JSON, NumPy's numbers and tuples become plain ones.
         plain = json.loads(json.dumps(returned, default=float))
         if tree_size(plain) > self.grammar.max_length:
@@ -106,8 +109,7 @@ def _checked(pairs: Ints, size: int) -> Ints:
     parents = np.asarray(pairs)
     if parents.ndim != 2 or parents.shape[1] != 2 or parents.dtype.kind not in "iu" or not size:
         raise ValueError("Parents are pairs of whole numbers, one row for each child, among some trees.")
-    if parents.size and (
-        parents.max() >= size or parents.min() < variation.UNCHANGED or parents[:, 0].min() < 0
-    ):
+    parents = np.array(parents, np.int64, order="C")
+    if not are_parents(parents, size, variation.UNCHANGED):
         raise IndexError(f"A parent's index is out of range for {size} trees.")
-    return np.array(parents, np.int64, order="C")
+    return parents

@@ -147,8 +147,10 @@ class Search:
         try:
             following, census = self._stepper.after(at)
             made = search_clock()
-            following = replace(following, cpu_seconds=at.cpu_seconds + made - began)
-            record = self._measure(following, census.series if census else {}, interrupted, deadline)
+            cpu_seconds = at.cpu_seconds + made - began
+            record = self._measure(
+                following, cpu_seconds, census.series if census else {}, interrupted, deadline
+            )
         except BaseException as cause:
             self._stepper.return_to(at)
             if isinstance(cause, Converged):
@@ -165,7 +167,8 @@ class Search:
         self._stepper.trace(following, census)
         if self._stepper.tracer is not None and self._stepper.tracer.size > MAX_TRACED:
             self._stepper.tracer = None
-        self._at = replace(following, measuring_seconds=at.measuring_seconds + search_clock() - made)
+        measuring_seconds = at.measuring_seconds + search_clock() - made
+        self._at = replace(following, cpu_seconds=cpu_seconds, measuring_seconds=measuring_seconds)
         self.stop_reason = self._limit_reached()
         return record
 
@@ -235,7 +238,12 @@ class Search:
         return None
 
     def _measure(
-        self, at: Checkpoint, ancestry: dict[str, float], interrupted: Callable[[], bool], deadline: float
+        self,
+        at: Checkpoint,
+        cpu_seconds: float,
+        ancestry: dict[str, float],
+        interrupted: Callable[[], bool],
+        deadline: float,
     ) -> Record:
         algorithm, context, state = self.algorithm, self._context, at.state
         assert state is not None and at.best is not None
@@ -255,7 +263,7 @@ class Search:
             context.measured = measure_groups(population, groups, context.evaluator, similarity=False)
             context.interrupted = interrupted
         whole, *layers = context.measured
-        clocks = {"generation": at.generation, "evaluations": at.evaluations, "cpu_seconds": at.cpu_seconds}
+        clocks = {"generation": at.generation, "evaluations": at.evaluations, "cpu_seconds": cpu_seconds}
         best = {"test_r2": self._test_r2(at.best), "best_length": float(at.best.forest.symbols.size)}
         events = {"target_changed": float(at.generation in changes)} if changes else {}
         with blame(ALGORITHMS, at.kind):

@@ -13,8 +13,8 @@ from evoscope_engine.individuals import NAMELESS, Individuals
 from evoscope_engine.problems.problem import Problem, TargetChange
 from evoscope_engine.state import Checkpoint, State
 
-_NOT_STEERING = {"label", "max_evaluations", "max_seconds", "target_quality"}
-_NOT_STEERING |= {"similarity_every", "snapshot_every", "extra_measures"}
+# The limits are not among these, as an algorithm may pace itself by them.
+_NOT_STEERING = {"label", "similarity_every", "snapshot_every", "extra_measures"}
 
 
 def beginning(kind: str, objective: str, seed: int) -> Checkpoint:
@@ -30,7 +30,7 @@ class Stepper:
         self.inherited: tuple[State, float] | None = None
         with blame(ALGORITHMS, algorithm.kind):
             self.context = Context(algorithm, problem, algorithm.evaluator(problem), np.random.default_rng(0))
-            self._operators = algorithm.operators()
+            self._operators = tuple(dict.fromkeys(algorithm.operators()))
         self.tracer = tracer
         self._steering = algorithm.model_dump(mode="json", exclude=_NOT_STEERING, exclude_defaults=True)
 

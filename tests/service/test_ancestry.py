@@ -2,6 +2,8 @@ import pytest
 from sqlalchemy import update
 
 from evoscope.analysis.ancestry import tracing
+from evoscope.base import pool
+from evoscope.runs.recent import Recent
 from evoscope.storage.models import Run
 from evoscope_engine import Problem, Search, StandardGP
 from tests.support.servers import spec
@@ -60,6 +62,31 @@ def test_a_run_that_changed_hands_is_replayed_and_so_is_its_fork(shared_lab, exp
     assert any(step["operators"] == ["crossover"] for step in steps)
 
 
+def test_a_script_waits_out_the_replay_of_a_cancelled_run_which_is_then_stored(shared_lab, monkeypatch):
+    _, [run] = shared_lab.launch(spec(generations=20))
+    for _ in range(4):
+        shared_lab.work_once(stopping=True)
+    shared_lab.call("POST", f"/runs/{run}/cancel")
+    search = Search(Problem.builtin("poly10"), StandardGP(population_size=40, generations=3), 1)
+    list(search)
+    slices = []
+
+    def slowly(function, *arguments):
+        """Each slice is one generation, uses up the request's time, and is crowded out of the cache."""
+        slices.append(pool._request.get().seconds_left)
+        pool._request.get().deadline = 0
+        monkeypatch.setattr(tracing, "_works", Recent(8))
+        return function(*arguments)
+
+    monkeypatch.setattr(tracing, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(pool, "run", slowly)
+
+    assert shared_lab.get(f"/runs/{run}/ancestry") == search.ancestry()
+    assert len(slices) == 4 and all(slices)
+    monkeypatch.setattr(tracing, "_replay", None)
+    assert shared_lab.get(f"/runs/{run}/ancestry") == search.ancestry()
+
+
 def test_a_run_of_the_first_release_says_what_it_lacks(shared_lab):
     _, [run] = shared_lab.complete(spec(generations=1))
     with shared_lab.database.begin() as session:
@@ -84,6 +111,7 @@ def test_another_engines_parents_give_what_they_allow(shared_lab):
     steps = shared_lab.get(f"/runs/{run}/ancestry")["steps"]
 
     assert [(step["id"], step["parents"]) for step in steps] == [(1, []), (4, [1, 2])]
+    assert [step["tree"] for step in steps] == [2.0, 2.0]
     assert shared_lab.get(f"/runs/{run}/series")["<b>_better"][-1] == pytest.approx(1 / 3)
     page = shared_lab.pages.get(f"/runs/{run}/ancestry").text
     assert "single nodes cannot be traced" in page and "What happened in them" in page and "<b>" not in page

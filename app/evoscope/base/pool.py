@@ -51,6 +51,11 @@ def work_for(person: Hashable) -> None:
     _request.set(_Request(person))
 
 
+def restart_clock() -> None:
+    """For a request that works in short slices, for as long as its caller waits."""
+    work_for((_request.get() or _Request(None)).person)
+
+
 def _answer(function: Callable[..., Any], arguments: Any, keywords: Any) -> tuple[Exception | None, Any]:
     try:
         return None, function(*arguments, **keywords)

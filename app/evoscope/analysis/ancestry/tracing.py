@@ -4,19 +4,20 @@ A replay goes a slice at a time, and only while someone asks, so that it holds u
 """
 
 import threading
-import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from evoscope.base import pool
-from evoscope.base.errors import Conflict, NotFound, Unavailable
+from evoscope.base.errors import Conflict, NotFound
 from evoscope.runs import ancestry
 from evoscope.runs.configurations import algorithm_of
 from evoscope.runs.recent import Recent, identity
 from evoscope.storage import blobs, models, snapshots
-from evoscope.storage.models import Run, State, TrackedRun
+from evoscope.storage.models import Job, Run, State, TrackedRun
 from evoscope_engine.algorithms import ALGORITHMS
 from evoscope_engine.ancestry import reported
 from evoscope_engine.ancestry.alife import Table, alife_table, tracer_for
@@ -30,8 +31,6 @@ from evoscope_engine.state import Checkpoint
 Format = Literal["json", Table]
 
 SLICE_SECONDS = 1.5
-# Well within the time that the pool gives one request.
-WAIT_SECONDS = 120
 # While a run goes on, its story is told again once it has this many more generations.
 GROWTH = 1.1
 
@@ -49,6 +48,7 @@ class Told(NamedTuple):
 
 @dataclass
 class _Work:
+    format: Format
     lock: threading.Lock = field(default_factory=threading.Lock)
     goal: Told | None = None
     cursor: _Cursor | None = None
@@ -77,7 +77,7 @@ def lack(run: Run) -> str | None:
 
 def known_story(session: Session, run: Run) -> Ancestry | None:
     """The latest story that needs no more work. It may be of an earlier generation."""
-    told = _at_hand(session, run, "json")
+    told = _at_hand(session, run, _work(run, "json"))
     return told and _stories.get((identity(run), told.generation), lambda: ancestry.unpacked(told.content))
 
 
@@ -92,52 +92,60 @@ def refusal(run: Run) -> str | None:
     return _work(run, "json").refusal
 
 
-def advance(session: Session, run: Run, format: Format = "json") -> float:
+def advance(session: Session, run: Run) -> float:
     """Trace for a moment. Return the share that is done."""
-    if reason := lack(run):
-        raise NotFound(reason)
-    work = _work(run, format)
-    if not work.lock.acquire(timeout=WAIT_SECONDS):
-        raise Unavailable("This run is being traced for someone else. Try again in a moment.")
-    try:
-        told = _at_hand(session, run, format)
-        if told is not None and told.generation >= (run.generation or 0):
-            return 1.0
-        if isinstance(run, TrackedRun):
-            work.told = pool.run(_from_reports, ancestry.reported_births(session, run.id), format)
-            return 1.0
-        return _replay(session, run, work, format)
-    finally:
-        work.lock.release()
+    return _advance(session, run, _work(run, "json"))
 
 
-def told(session: Session, run: Run, format: Format) -> Told:
-    """The ancestry up to the run's present generation. It takes as long as the replay does."""
-    deadline, wanted = time.monotonic() + WAIT_SECONDS, run.generation or 0
-    while True:
-        share = advance(session, run, format)
-        if (found := _at_hand(session, run, format)) is not None and found.generation >= wanted:
-            return found
-        if time.monotonic() > deadline:
-            raise Unavailable(f"Tracing this run is {share:.0%} done. Ask again, and it goes on from there.")
+def awaited(run: Run, format: Format) -> Callable[[Session], Told | None]:
+    """Each call traces for a moment, until one gives the ancestry up to the run's present generation."""
+    # Held here, the work cannot be lost to other runs' in the meantime.
+    work, wanted, run_id = _work(run, format), run.generation or 0, run.id
+
+    def attempt(session: Session) -> Told | None:
+        if (now := session.get(Run, run_id)) is None:
+            raise NotFound(f"There is no run {run_id}.")
+        _advance(session, now, work)
+        found = _at_hand(session, now, work)
+        return found if found is not None and found.generation >= wanted else None
+
+    return attempt
 
 
 def story(session: Session, run: Run) -> Ancestry:
     """The story that the run's page shows."""
-    return known_story(session, run) or ancestry.unpacked(told(session, run, "json").content)
+    if known := known_story(session, run):
+        return known
+    attempt = awaited(run, "json")
+    while (found := attempt(session)) is None:
+        pass
+    return ancestry.unpacked(found.content)
 
 
 def _work(run: Run, format: Format) -> _Work:
-    return _works.get((identity(run), format), _Work)
+    return _works.get((identity(run), format), lambda: _Work(format))
 
 
-def _at_hand(session: Session, run: Run, format: Format) -> Told | None:
-    ours = format == "json" and run.generation is not None and not isinstance(run, TrackedRun)
+def _at_hand(session: Session, run: Run, work: _Work) -> Told | None:
+    ours = work.format == "json" and run.generation is not None and not isinstance(run, TrackedRun)
     content = ancestry.stored(session, run.id, run.generation or 0) if ours else None
-    return Told(run.generation or 0, content) if content else _work(run, format).told
+    return Told(run.generation or 0, content) if content else work.told
 
 
-def _replay(session: Session, run: Run, work: _Work, format: Format) -> float:
+def _advance(session: Session, run: Run, work: _Work) -> float:
+    if reason := lack(run):
+        raise NotFound(reason)
+    with work.lock:
+        told = _at_hand(session, run, work)
+        if told is not None and told.generation >= (run.generation or 0):
+            return 1.0
+        if isinstance(run, TrackedRun):
+            work.told = pool.run(_from_reports, ancestry.reported_births(session, run.id), work.format)
+            return 1.0
+        return _replay(session, run, work)
+
+
+def _replay(session: Session, run: Run, work: _Work) -> float:
     try:
         if work.refusal:
             raise Conflict(work.refusal)
@@ -146,7 +154,7 @@ def _replay(session: Session, run: Run, work: _Work, format: Format) -> float:
             latest = session.get(models.Checkpoint, run.id) or snapshots.load(session, run.id)
             work.goal = Told(run.generation or 0, latest.content)
         problem, goal = blobs.load(session, run.problem_digest), work.goal
-        work.cursor, found = pool.run(_slice, problem, kind, goal.content, work.cursor, format)
+        work.cursor, found = pool.run(_slice, problem, kind, goal.content, work.cursor, work.format)
     except (InputError, Conflict) as error:
         work.refusal = str(error)
         raise Conflict(work.refusal) from None
@@ -155,6 +163,11 @@ def _replay(session: Session, run: Run, work: _Work, format: Format) -> float:
     work.told, work.goal = found, None
     if run.state not in models.UNFINISHED and found.generation == run.generation:
         work.cursor = None
+        if work.format == "json":
+            # From now on it needs neither this engine nor the run's plug-ins.
+            size = ancestry.keep_story(session, run.id, found.generation, found.content)
+            session.execute(update(Job).where(Job.id == run.id).values(stored_bytes=Job.stored_bytes + size))
+            session.commit()
     return 1.0
 
 
@@ -172,15 +185,15 @@ def _slice(
     cursor = _Cursor(at.to_bytes(problem), tracer)
     if at.generation < goal.generation:
         return cursor, None
-    return cursor, _tell(tracer, winner_of(at), problem.inputs, at.objective == "mse", format)
+    if format != "json":
+        return cursor, Told(at.generation, alife_table(tracer, winner_of(at)).encode())
+    found = ancestry_of(tracer, winner_of(at), problem.inputs, at.objective == "mse")
+    return cursor, Told(at.generation, ancestry.packed(found))
 
 
 def _from_reports(births: list[tuple[int, bytes]], format: Format) -> Told:
-    tracer = Tracer(nodes=False) if format == "json" else tracer_for(format)
-    return _tell(tracer, reported.trace(births, tracer), (), False, format)
-
-
-def _tell(tracer: Tracer, winner: int, inputs: tuple[str, ...], errors: bool, format: Format) -> Told:
-    if format != "json":
-        return Told(tracer.generation, alife_table(tracer, winner).encode())
-    return Told(tracer.generation, ancestry.packed(ancestry_of(tracer, winner, inputs, errors)))
+    generation = births[-1][0]
+    if format == "json":
+        return Told(generation, ancestry.packed(reported.story(births)))
+    tracer = tracer_for(format)
+    return Told(generation, alife_table(tracer, reported.trace(births, tracer)).encode())

@@ -1,14 +1,18 @@
 """Where a run's formula came from."""
 
 import zlib
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope, Send
 
 from evoscope.analysis.ancestry import figures, tracing
+from evoscope.base import pool
 from evoscope.base.schema import MAX_ID
-from evoscope.web.dependencies import DbSession, VisibleRun
+from evoscope.web.dependencies import DbSession, VisibleRun, short_session
 from evoscope.web.responses import FIGURE_RESPONSES, FigureRequest, download
 from evoscope_engine.ancestry.story import Ancestry
 
@@ -22,17 +26,40 @@ class Progress(BaseModel):
     share: float = Field(description="1 once the ancestry is ready.")
 
 
+class _Later(Response):
+    """Made once the route has given back its database connection; not at all if the caller has gone."""
+
+    def __init__(self, attempt: Callable[[], Awaitable[Response | None]]) -> None:
+        super().__init__()
+        self.attempt = attempt
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        while (response := await self.attempt()) is None:
+            if await Request(scope, receive).is_disconnected():
+                return
+        await response(scope, receive, send)
+
+
 @router.get("", response_model=Ancestry, responses={200: {"content": {"text/csv": {}}}})
-def read_ancestry(run: VisibleRun, session: DbSession, format: tracing.Format = "json") -> Response:
+def read_ancestry(request: Request, run: VisibleRun, format: tracing.Format = "json") -> Response:
     """The winner's line of first parents, and the origin of each of its nodes.
 
     With `format=alife`, all its ancestors as CSV; with `alife-tree`, the population's along first parents.
-    This may have to replay the run, which takes less time than the run did.
+    The answer may have to wait for a replay of the run, which takes less time than the run did.
     """
-    told = tracing.told(session, run, format)
-    if format != "json":
-        return download(told.content, f"run-{run.id}-{format}.csv", "text/csv")
-    return Response(zlib.decompress(told.content), media_type="application/json")
+    trace = tracing.awaited(run, format)
+
+    async def attempt() -> Response | None:
+        pool.restart_clock()
+        async with short_session(request) as session:
+            told = await run_in_threadpool(trace, session)
+        if told is None:
+            return None
+        if format != "json":
+            return download(told.content, f"run-{run.id}-{format}.csv", "text/csv")
+        return Response(zlib.decompress(told.content), media_type="application/json")
+
+    return _Later(attempt)
 
 
 @router.get("/progress")

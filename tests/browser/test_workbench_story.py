@@ -30,8 +30,8 @@ def test_from_three_algorithms_to_a_papers_files(page, server):
     comparison = page.url
     rows = page.locator("#summaries tbody tr")
     expect(rows.locator("th")).to_have_text(["Standard GP", "Offspring selection GP", "ALPS"])
-    expect(rows.locator("td:nth-child(2)")).to_have_text(["20"] * 3)
-    expect(page.locator("#summaries .verdict")).to_contain_text("At 200 evaluations")
+    expect(rows.locator("td:nth-child(2)")).to_have_text(["20 Typical run"] * 3)
+    expect(page.locator("#summaries .verdict").first).to_contain_text("At 200 evaluations")
     expect(page.locator("#outcomes details tbody tr")).to_have_count(3)
 
     launch_preset(page, server, "Selection pressure", population_size=30, generations=60)
@@ -39,7 +39,7 @@ def test_from_three_algorithms_to_a_papers_files(page, server):
     expect(page.locator("#sweep-tournament_size")).to_have_attribute("state", "ready")
     assert traces(page, "#sweep-tournament_size")[-1]["x"] == [2, 5, 25]
     page.get_by_role("combobox", name="Measure").select_option("genotypic_similarity")
-    expect(page.locator("#summaries .verdict")).to_contain_text("“Tournament size 25” ranks highest")
+    expect(page.locator("#summaries .verdict").first).to_contain_text("“Tournament size 25” ranks highest")
     expect(page.locator("#findings tr", has_text="Tournament size 25")).to_contain_text("ollapse")
 
     rows.filter(has_text="Tournament size 25").get_by_role("link", name="Typical run").click()

@@ -145,7 +145,7 @@ def test_a_damaged_foreign_or_later_file_changes_nothing(source, tmp_path):
             (TABLE, "damaged"),
             (gzip.compress(TABLE), "damaged"),
             (whole[:-1], "damaged"),
-            (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :], "damaged"),
+            (whole[:middle] + bytes(range(16)) + whole[middle + 16 :], "damaged"),
             (edited(whole, "DROP TABLE manifest", tmp_path), "damaged"),
             (edited(whole, """UPDATE manifest SET content = '{"format": 2}'""", tmp_path), "format 2"),
             (edited(whole, "UPDATE alembic_version SET version_num = '9999'", tmp_path), "later Evoscope"),

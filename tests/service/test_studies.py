@@ -176,10 +176,10 @@ def test_the_full_similarity_study_has_the_chapters_settings():
 
 
 def test_without_tower_the_similarity_study_does_poly10_and_says_so(one_lab, monkeypatch, tmp_path):
-    def offline(function, problem):
+    def offline(function, *arguments):
         with monkeypatch.context() as patched:
             patched.setenv("EVOSCOPE_TOWER_SOURCE", str(tmp_path / "absent.csv"))
-            return function(problem)
+            return function(*arguments)
 
     monkeypatch.setattr(similarity, "QUICK_RUNS", 2)
     monkeypatch.setitem(similarity.QUICK_GENERATIONS, "osgp", 6)

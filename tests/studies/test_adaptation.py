@@ -7,20 +7,19 @@ from pydantic import ValidationError
 from evoscope_engine.adaptation import responses as adaptation
 from evoscope_engine.adaptation.design import DynamicDesign
 from evoscope_engine.adaptation.responses import Adaptation
-from evoscope_engine.adaptation.targets import draw_targets
+from evoscope_engine.adaptation.targets import base_problem, draw_targets
 from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP
 from evoscope_engine.errors import InputError
 from evoscope_engine.formulas.evaluate import evaluate_tree
 from evoscope_engine.formulas.parser import parse_formula
 from evoscope_engine.measures.population import Population
-from evoscope_engine.problems.problem import Problem
 
 RANGES = DynamicDesign().ranges
 SMALL = DynamicDesign(targets=3, base_generations=4, generations=5, attempts=4000)
 
 
 def drawn(base, count=20, attempts=4000, construct=True):
-    problem = Problem.builtin(f"base{base}")
+    problem = base_problem(base)
     random = np.random.default_rng(1)
     return problem, draw_targets(problem, DYNAMIC_BENCHMARK_GP, RANGES, count, random, attempts, construct)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evoscope_engine.adaptation.design import DynamicDesign
-from evoscope_engine.adaptation.targets import Target, draw_targets
+from evoscope_engine.adaptation.targets import Target, base_problem, draw_targets
 from evoscope_engine.algorithms.standard import DYNAMIC_BENCHMARK_GP
 from evoscope_engine.errors import InputError
 from evoscope_engine.kernels.compiler import Floats
@@ -44,7 +44,7 @@ class Adaptation:
     @classmethod
     def begin(cls, design: DynamicDesign, seed: int, base: int) -> "Adaptation":
         """Evolve the base population and draw the new targets."""
-        problem = Problem.builtin(f"base{base}")
+        problem = base_problem(base)
         algorithm = DYNAMIC_BENCHMARK_GP.changed(generations=design.base_generations)
         search = Search(problem, algorithm, _seed(seed, base, 0))
         *_, last = search
@@ -97,7 +97,7 @@ class Adaptation:
             Target(bucket, values, *rest)
             for (bucket, *rest), values in zip(header["targets"], arrays["values"], strict=True)
         ]
-        problem, origin = Problem.builtin(f"base{base}"), arrays["origin"].tobytes()
+        problem, origin = base_problem(base), arrays["origin"].tobytes()
         return cls(design, seed, base, problem, origin, header["at_change"], targets, list(arrays["curves"]))
 
     def outcome(self) -> dict[str, Any]:

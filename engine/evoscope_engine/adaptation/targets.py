@@ -1,7 +1,7 @@
 """Drawing new targets at chosen semantic distances from a base target."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class Target:
     distance: float
     constructed: bool
     formula: str
+
+
+def base_problem(number: int) -> Problem:
+    """Return a base target on the paper's points alone, without the catalogue's test rows."""
+    problem = Problem.builtin(f"base{number}")
+    return replace(problem, X=problem.X[: problem.train_rows], y=problem.y[: problem.train_rows], truth=None)
 
 
 def mean_squared_distance(values: Floats, base: Floats) -> Floats:

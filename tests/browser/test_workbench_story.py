@@ -32,7 +32,8 @@ def test_from_three_algorithms_to_a_papers_files(page, server):
     expect(rows.locator("th")).to_have_text(["Standard GP", "Offspring selection GP", "ALPS"])
     expect(rows.locator("td:nth-child(2)")).to_have_text(["20 Typical run"] * 3)
     expect(page.locator("#summaries .verdict").first).to_contain_text("At 200 evaluations")
-    expect(page.locator("#outcomes details tbody tr")).to_have_count(3)
+    # Three pairs, on training and on test rows.
+    expect(page.locator("#outcomes details tbody tr")).to_have_count(6)
 
     launch_preset(page, server, "Selection pressure", population_size=30, generations=60)
     page.locator("#sweep-tournament_size").scroll_into_view_if_needed()

@@ -12,10 +12,12 @@ from pathlib import Path
 from evoscope import __version__
 from tests.support.servers import Lab, environment, evoscope, spec
 
-TABLE = "T (°C),dose,yield\n" + "".join(
-    f"{20 + n % 7},{n % 5 / 4},{(20 + n % 7) * (n % 5) / 4 + 1}\n" for n in range(40)
+TABLE = "T (°C),dose,batch,yield\n" + "".join(
+    f"{20 + n % 7},{n % 5 / 4},{('old', 'new')[n % 2]},{(20 + n % 7) * (n % 5) / (4 - n % 2) + n % 3 / 10}\n"
+    for n in range(40)
 )
-COLUMNS = {"T (°C)": [20.5, 25.0], "dose": [0.1, 0.9]}
+COLUMNS = {"T (°C)": [20.5, 25.0], "dose": [0.1, 0.9], "batch": ["old", "new"]}
+REPORT = {"trees": [["sq", {"x1": 1}], ["if", 1, {"x1": 2}, 0]], "outputs": [[1, 4, 9], [2, 4, 6]]}
 
 
 def fill(lab):
@@ -24,9 +26,10 @@ def fill(lab):
     _, [fitted] = lab.complete(
         {"problems": [problem], "algorithms": [{"kind": "fit", "max_evaluations": 1000}]}
     )
-    moving = problem | {"schedule": [{"generation": 5, "formula": "dose^2"}]}
-    algorithms = [{"kind": kind, **small} for kind in ("sgp", "osgp", "fit")]
+    moving = problem | {"schedule": [{"generation": 5, "formula": "abs(dose - 0.3)^0.7 * sin(9*dose)"}]}
+    algorithms = [{"kind": kind, **small} for kind in ("sgp", "osgp", "fit", "nsga2", "afpo", "map_elites")]
     algorithms.append({"kind": "alps", "age_gap": 2, "age_limits": [2, 4], **small})
+    algorithms.append({"kind": "islands", "islands": 2, "migration_every": 2, "migrants": 1, **small})
     paused = []
     for algorithm in algorithms:
         _, [run] = lab.launch(spec() | {"problems": [moving], "algorithms": [algorithm], "tags": ["paused"]})
@@ -34,7 +37,15 @@ def fill(lab):
             lab.work_once(stopping=True)
         lab.call("POST", f"/runs/{run}/pause")
         paused.append(run)
+    tracked = lab.call("POST", "/tracked-runs", {"name": "Theirs", "X": [[1], [2], [3]], "y": [1, 4, 9]})[
+        "id"
+    ]
+    for parents in ([[], []], [[0], [0, 1]]):
+        lab.call("POST", f"/runs/{tracked}/generations", REPORT | {"parents": parents})
+    lab.call("POST", f"/runs/{tracked}/finish")
     answers = [
+        f"/runs/{fitted}/ancestry",
+        *(f"/runs/{tracked}/{part}" for part in ("series", "population", "ancestry")),
         "/datasets/1",
         *(f"/runs/{run}/{part}" for run in [fitted, *paused] for part in ("series", "model")),
     ]

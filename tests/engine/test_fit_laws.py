@@ -6,7 +6,7 @@ import pytest
 from evoscope_engine import FitGP, Problem, Search
 from evoscope_engine.algorithms.fit.laws.factoring import factored
 from evoscope_engine.algorithms.fit.laws.finishing import finished
-from evoscope_engine.algorithms.fit.laws.trees import read, written
+from evoscope_engine.algorithms.fit.laws.trees import Writing, read, written
 from evoscope_engine.assessment.recovery import has_right_form
 from evoscope_engine.forests import forest_to_json
 from evoscope_engine.formulas.evaluate import evaluate_tree
@@ -118,6 +118,15 @@ def test_one_stray_row_at_the_edge_earns_no_term_that_explodes_beyond_it():
     model = searched(problem, 6000).model()
 
     assert model.predict({"a": [2.0], "b": [2.0], "c": [0.9]}) == pytest.approx([6], abs=0.3)
+
+
+def test_the_price_of_a_leap_has_no_ceiling():
+    screen = FitGP().evaluator(law("2*a + b")).screen
+    spikes = [Writing(parse_formula(f"2*a + b + exp({rate}*(1 - c))", NAMES), {}) for rate in (1, 60, 300)]
+
+    gentle, steep, explosive = (screen.price(spike, rows=0) for spike in spikes)
+
+    assert gentle == 0 and steep > 30 and explosive > 1000
 
 
 def test_a_small_noisy_table_is_fitted_about_as_well_as_by_a_linear_model():

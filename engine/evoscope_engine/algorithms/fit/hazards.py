@@ -29,8 +29,10 @@ POLE_PRICE, POLE_PRICE_PER_ROW = 6.0, 0.03
 LEAP_PRICE, LEAP_PRICE_PER_ROW = 3.0, 0.01
 # A pole within this share of a range beyond the data costs half as much.
 FAR_MARGIN = 0.25
-# Leaps are counted in spreads of the target, from the first figure to the second.
-HARMLESS_LEAP, WORST_LEAP = 0.7, 100.0
+# A leap is harmless up to this share of the target's spread; being undefined counts as so many times that.
+HARMLESS_LEAP, UNDEFINED_LEAP = 0.7, 50.0
+# The price grows with a leap's logarithm, and once that exceeds this, with its square.
+STEEP = 3.0
 
 
 class Screen:
@@ -91,7 +93,7 @@ class Screen:
         return not (values.min() > 0 or values.max() < 0)
 
     def _leap(self, tree: Tree, columns: Mapping[str, Floats]) -> float:
-        """Return the logarithm of how far the formula moves from the edge of the data to just beyond it."""
+        """Measure how far the formula moves from the edge of the data to just beyond it."""
         pushed = {name: self._pushed(name) for name in columns if name in self._columns}
         if not pushed:
             return 0.0
@@ -102,9 +104,11 @@ class Screen:
             for name, values in columns.items()
         }
         values = evaluate_tree(tree, points, portable=True)
-        leaps = np.nan_to_num(np.abs(values[::2] - values[1::2]) / self._spread, nan=WORST_LEAP)
-        leap = min(max(leaps.max(), HARMLESS_LEAP), WORST_LEAP)
-        return float(portable.log(float(leap / HARMLESS_LEAP)))
+        leaps = np.abs(values[::2] - values[1::2]) / self._spread
+        leap = float(np.nan_to_num(leaps / HARMLESS_LEAP, nan=UNDEFINED_LEAP).max())
+        size = float(portable.log(max(leap, 1.0)))
+        # An exponential spike can gain much on a few stray rows, so its price must outgrow any such gain.
+        return size * max(size / STEEP, 1.0)
 
     def _pushed(self, name: str) -> tuple[np.ndarray, Floats]:
         """Return some rows, each twice, and this input's value there: at one of its ends, then beyond."""

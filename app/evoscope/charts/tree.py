@@ -8,7 +8,7 @@ from evoscope_engine.formulas.text import formula_text
 from evoscope_engine.formulas.tree import Tree
 
 _SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "^"}
-ROW_PIXELS = 22
+ROW_PIXELS = 28
 
 
 @dataclass

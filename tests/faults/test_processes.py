@@ -89,7 +89,7 @@ def test_eight_workers_start_together_on_sqlite_while_fifteen_clients_read(tmp_p
         def read(run):
             with crowded.api.stream("GET", f"/experiments/{experiment}/events") as stream:
                 assert stream.read().count(b'"state":"finished"') == len(runs)
-            return crowded.outcome(run)[:2]
+            return crowded.outcome(run, ["model"])
 
         with ThreadPoolExecutor(15) as clients:
             outcomes = list(clients.map(read, runs[:15]))
@@ -98,7 +98,7 @@ def test_eight_workers_start_together_on_sqlite_while_fifteen_clients_read(tmp_p
     assert log.count("job started") == len(runs)
     assert "locked" not in log
     _, alone = server.complete(body | {"seeds": list(range(15))})
-    assert outcomes == [server.outcome(run)[:2] for run in alone]
+    assert outcomes == [server.outcome(run, ["model"]) for run in alone]
 
 
 def test_a_port_in_use_or_an_unusable_data_folder_gives_one_line(tmp_path):

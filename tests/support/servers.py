@@ -91,11 +91,11 @@ class Evoscope:
         assert response.is_success, response.text
         return response.json()
 
-    def outcome(self, run):
+    def outcome(self, run, parts=("model", "snapshots", "population")):
         """Everything of a run that an interruption must not change."""
         series = self.get(f"/runs/{run}/series")
         del series["cpu_seconds"]
-        return series, *(self.get(f"/runs/{run}/{part}") for part in ("model", "snapshots", "population"))
+        return series, *(self.get(f"/runs/{run}/{part}") for part in parts)
 
     def person(self, name, role=Role.MEMBER, **quotas):
         """Add an account, and return a client that holds its token."""

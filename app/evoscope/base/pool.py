@@ -28,7 +28,7 @@ USUAL_PROCESSES = 2
 MAX_PROCESSES = 4
 # A waiting request holds one of the web process's 20 database connections.
 MAX_CALLS = 16
-MAX_CALLS_OF_ONE = 10
+MAX_CALLS_OF_ONE = 12
 # Waiting included. The client and the proxy in deploy/ allow a little more.
 SECONDS_PER_REQUEST = 180
 

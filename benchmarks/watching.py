@@ -79,7 +79,7 @@ def deap_times(seed: int, generations: int, client: Client) -> tuple[float, floa
     columns, searching = np.ascontiguousarray(X.T), []
 
     class OneMoreEvaluation:
-        fields = ()
+        fields = []
 
         def __init__(self, pset: gp.PrimitiveSet) -> None:
             self.pset = pset
@@ -105,6 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--generations", type=int, default=30)
+    parser.add_argument("--only", nargs="+", help="Names of rows; default: all.")
     options = parser.parse_args()
     size = {"population_size": rivals.POPULATION, "generations": options.generations}
     print("| Engine | Plain, s | Search | Until stored |\n|---|---|---|---|")
@@ -117,8 +118,8 @@ def main() -> None:
             ),
             "DEAP": lambda seed: deap_times(seed, options.generations, client),
         }
-        for name, measure in engines.items():
-            times = [measure(seed) for seed in range(1, options.seeds + 1)]
+        for name in options.only or engines:
+            times = [engines[name](seed) for seed in range(1, options.seeds + 1)]
             plain = statistics.median(each[0] for each in times)
             search, stored = (
                 statistics.median(each[part] / each[0] - 1 for each in times) for part in (1, 2)

@@ -1,7 +1,6 @@
 """A tracked run's reports, waiting on disk until a courier has delivered them."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,15 +49,10 @@ class Outbox:
     def reports(self) -> list[Path]:
         return sorted(self.folder.glob("*.report"))
 
-    def add(self, report: dict[str, Any], outputs: Sequence[NDArray[Any]] | None) -> None:
+    def add(self, report: dict[str, Any], outputs: NDArray[Any] | None) -> None:
         path, body = self.folder / f"{report['generation']:010}.report", encode(report)
         if outputs is not None:
-            kind = np.dtype(np.float32 if all(row.dtype == np.float32 for row in outputs) else np.float64)
-            header = {"descr": kind.str, "fortran_order": False, "shape": (len(outputs), len(outputs[0]))}
-            # Row by row, as stacking them first would cost the user's run as much again.
-            with path.with_suffix(".npy").open("wb") as file:
-                np.lib.format.write_array_header_1_0(file, header)
-                file.writelines(np.ascontiguousarray(row, kind).data for row in outputs)
+            np.save(path.with_suffix(".npy"), outputs)
         write(path, body)
 
 

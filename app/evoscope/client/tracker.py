@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoscope.client.outbox import Outbox, encode, write
 from evoscope_engine.problems.problem import Problem
@@ -143,13 +144,13 @@ class Tracker:
                 self._outbox.folder,
             )
 
-    def _rows(self, outputs: Any, trees: int) -> list[Any]:
-        rows = [np.asarray(row) for row in (outputs if isinstance(outputs, list) else np.asarray(outputs))]
-        widths = {(self.problem.train_rows,), self.problem.y.shape}
-        shapes = {row.shape for row in rows}
-        if len(rows) != trees or len(shapes) != 1 or not shapes <= widths:
-            raise ValueError(f"`outputs` needs {trees} rows, one for each tree, of {max(widths)[0]} numbers")
-        return rows
+    def _rows(self, outputs: Any, trees: int) -> NDArray[Any]:
+        table = np.asarray(outputs)
+        if table.shape not in ((trees, self.problem.train_rows), (trees, len(self.problem.y))):
+            raise ValueError(
+                f"`outputs` needs a row of {len(self.problem.y)} numbers for each of {trees} trees"
+            )
+        return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
 
     def _listen(self) -> None:
         """The courier writes a line of JSON whenever something changes, and ends when all is delivered."""

@@ -74,7 +74,9 @@ def walk_the_front(page):
     page.locator("#chart-front .point").first.click(force=True)
     expect(page).to_have_url(re.compile(r"\?size=1$"))
     page.locator("#chart-importance").scroll_into_view_if_needed()
-    expect(page.locator("#chart-importance")).to_contain_text("uses no input")
+    # One node has room for a constant or for the stronger input, whichever the search had by then.
+    expect(page.locator("#chart-importance")).to_contain_text(re.compile(r"uses no input|T \(°C\)"))
+    expect(page.locator("#chart-importance")).not_to_contain_text("load")
 
 
 def type_a_formula(page):

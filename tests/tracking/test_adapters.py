@@ -1,6 +1,7 @@
 """Each adapter against the real library: the run stays as it was, and is measured on its own outputs."""
 
 import math
+import multiprocessing
 import operator
 import random
 from functools import partial
@@ -24,6 +25,8 @@ SIZE = 24
 @pytest.fixture
 def client(server, tmp_path, monkeypatch):
     monkeypatch.setenv("EVOSCOPE_HOME", str(tmp_path))
+    # Other tests leave pools of processes behind, beside which the CPU time is unknown.
+    monkeypatch.setattr("multiprocessing.active_children", list)
     with Client(server.url, TOKEN) as made:
         yield made
 
@@ -154,6 +157,15 @@ def test_deap(client, extra):
     series, _ = check_last_generation(client, run.id, list(map(outputs, plain)), list(map(len, plain)))
     assert series["best_fitness"] == logbook.select("least")
     assert series["founders"][0] == SIZE > series["founders"][-1]
+
+
+def test_cpu_time_is_unknown_beside_a_pool_that_may_do_the_search(client, monkeypatch):
+    monkeypatch.setattr("multiprocessing.active_children", lambda: [multiprocessing.Process()])
+    with client.track("Pooled", X, Y) as run:
+        run.log([1, 2])
+
+    wait_for(lambda: client.run(run.id)["state"] == "finished")
+    assert "cpu_seconds" not in client.series(run.id)
 
 
 def test_another_estimator_is_refused():

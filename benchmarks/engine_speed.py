@@ -69,7 +69,7 @@ def compare(problem: Problem, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", nargs="+", default=["poly10", "tower"])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--generations", type=int, default=200, help="of standard GP")
     parser.add_argument("--evaluations", type=int, default=100_000, help="of offspring selection")
     parser.add_argument("--references", action="store_true", help="also run DEAP and gplearn")

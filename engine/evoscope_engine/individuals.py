@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoscope_engine.forests import join_forests
-from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.compiler import Floats, Ints, Singles
 from evoscope_engine.kernels.forest import Forest, take_trees
 from evoscope_engine.kernels.graph import Graph
 
 # The id of a tree whose birth the search did not see.
 NAMELESS = -1
+
+
+class Standardised(NamedTuple):
+    """Outputs, centred and scaled to length 1. Those that are constant or invalid mean nothing."""
+
+    table: Singles
+    rows: Ints  # of each tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +34,9 @@ class Individuals:
 
     forest: Forest
     traits: dict[str, NDArray[Any]]
-    # The forest's graph, if scoring left one that measuring can use again.
+    # What scoring left for measuring to use again.
     graph: Graph | None = None
+    standard: Standardised | None = None
 
     def __len__(self) -> int:
         return self.forest.starts.size - 1
@@ -57,7 +65,7 @@ class Individuals:
         return Individuals(take_trees(self.forest, trees), traits)
 
     def with_traits(self, **traits: NDArray[Any]) -> "Individuals":
-        return Individuals(self.forest, self.traits | traits, self.graph)
+        return Individuals(self.forest, self.traits | traits, self.graph, self.standard)
 
     @staticmethod
     def join(parts: Sequence["Individuals"]) -> "Individuals":

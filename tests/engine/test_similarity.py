@@ -107,6 +107,23 @@ def test_each_trees_mean_holds_when_trees_far_outnumber_rows(rows, monkeypatch):
     assert each == approx((pairs.sum(axis=1) - 1) / (len(pairs) - 1), abs=1e-6)
 
 
+@pytest.mark.parametrize(("rows", "size"), [(37, 1.0), (250, 1.0), (256, 1.0), (64, 1e-140)])
+def test_outputs_kept_from_scoring_give_the_same_bits_as_evaluating_again(rows, size):
+    problem = small_problem(rows, rows)
+    search = Search(problem, StandardGP(population_size=6000, similarity_every=0))
+    search.step()
+    forest = search.population().individuals.forest
+    evaluator = Evaluator(problem.X * size, problem.y)
+    kept, plain = evaluator.score(forest, measured=True), evaluator.score(forest)
+    groups = [slice(None), slice(100, 700)]
+
+    assert kept.standard is not None and plain.standard is None
+    assert np.unique(kept.graph.roots[kept.traits["spread"] > 0]).size > 3 * rows
+    means, each = similarity.phenotypic_means, similarity.phenotypic_each
+    assert means(kept, kept.graph, evaluator, groups) == means(plain, plain.graph, evaluator, groups)
+    assert np.array_equal(each(kept, kept.graph, evaluator), each(plain, plain.graph, evaluator))
+
+
 def test_a_converged_population_keeps_the_promised_precision():
     problem = small_problem(5000, 5000)
     search = Search(problem, StandardGP(population_size=200, generations=15, tournament_size=50), 2)

@@ -99,7 +99,8 @@ class BaseAlgorithm(Settings):
                 young, sample_of(context.evaluator), self.constant_iterations, context.pause
             )
             trees = join_forests([old, young])
-        return context.born(context.evaluator.score(trees, context.pause), brood, survivors)
+        measured = trees.starts.size > self.population_size and self.similarity_due(context.generation)
+        return context.born(context.evaluator.score(trees, context.pause, measured), brood, survivors)
 
     def newcomers(self, count: int, context: Context) -> Individuals:
         return context.tally(self.score(context.random_trees(count), context))
@@ -150,6 +151,9 @@ class BaseAlgorithm(Settings):
     def convergence(self, state: State) -> float:
         """Return how near the algorithm is to raising `Converged`, from 0 to 1."""
         return 0.0
+
+    def similarity_due(self, generation: int) -> bool:
+        return self.similarity_every > 0 and generation % self.similarity_every == 0
 
     def snapshot_due(self, generation: int) -> bool:
         return self.snapshot_every > 0 and generation % self.snapshot_every == 0

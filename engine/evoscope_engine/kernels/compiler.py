@@ -17,11 +17,13 @@ import platformdirs
 from llvmlite import binding
 from numba import types
 from numba.core import caching, codegen, event
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 SmallInts: TypeAlias = NDArray[np.int32]
 
@@ -43,6 +45,18 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Like `inner`, for the few small functions whose call would cost more than their body."""
     return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pick(_: Any, condition: Any, first: Any, second: Any) -> Any:
+    """Return the first whole number if the condition holds, else the second, without guessing a coin toss."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
 
 
 def search_clock() -> float:

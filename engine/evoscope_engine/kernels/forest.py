@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel, pick
 
 # Room for the functions that formulas define, of each arity. A process numbers them as it meets them.
 SPARE_SYMBOLS = 256
@@ -106,26 +106,32 @@ def take_trees(forest: Forest, trees: Ints) -> Forest:
     return taken
 
 
-@inner
+@inlined
+def child_towards(forest: Forest, parent: int, node: int) -> int:
+    """Return the child of `parent` in whose subtree `node` lies."""
+    before_last = parent - 1 - forest.sizes[np.uint64(parent - 1)]
+    return int(pick(node <= before_last, before_last, parent - 1))
+
+
+@inlined
 def level_of(forest: Forest, root: int, node: int) -> int:
     """Return how deep a node lies under `root`, which is on level 1."""
     level = 1
-    for later in range(node + 1, root + 1):
-        level += later - forest.sizes[np.uint64(later)] < node
+    while root != node:
+        root, level = child_towards(forest, root, node), level + 1
     return level
 
 
-@inner
+@inlined
 def height_of(forest: Forest, root: int, heights: SmallInts) -> int:
     """Return a subtree's number of levels. `heights` is scratch space for each of its nodes."""
     first = root - forest.sizes[root] + 1
-    height = 0
-    for node in range(first, root + 1):
-        symbol = forest.symbols[node]
-        if symbol < FIRST_UNARY:
-            height = max(height, heights[node - 1 - forest.sizes[node - 1] - first])
-        height = 1 if symbol >= CONSTANT else height + 1
-        heights[node - first] = height
+    height = heights[0] = 1
+    for node in range(first + 1, root + 1):
+        symbol, last = forest.symbols[np.uint64(node)], np.uint64(node - 1)
+        other = node - 1 - first - pick(symbol < FIRST_UNARY, forest.sizes[last], 0)
+        height = pick(symbol < CONSTANT, max(height, heights[np.uint64(other)]), 0) + 1
+        heights[np.uint64(node - first)] = height
     return height
 
 

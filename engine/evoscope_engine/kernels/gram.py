@@ -4,20 +4,16 @@ Vectors are packed DEPTH entries at a time into panels of PANEL vectors, side by
 summed entry by entry in one lane of a register, so the registers' number and width change only the speed.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-from evoscope_engine.kernels.compiler import Floats, Ints, inlined, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, Singles, inlined, kernel
 from evoscope_engine.kernels.lanes import WIDTH, broadcast, lane_sum, load, multiply_add, store
-
-Singles: TypeAlias = NDArray[np.float32]
 
 PANEL, DEPTH = 16, 256
 # Matrices are padded to a multiple of this, which is one of every shape of tile.

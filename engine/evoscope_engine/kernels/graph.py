@@ -8,6 +8,7 @@ from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, i
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_UNARY, MUL, Forest
 from evoscope_engine.kernels.streams import GOLDEN_GAMMA
 
+# Read without its sign, this is beyond every vertex.
 EMPTY = -1
 
 
@@ -35,14 +36,15 @@ class Table(NamedTuple):
 
 @inlined
 def _find_or_add(table: Table, symbols: SmallInts, symbol: int, key: int, new: int) -> int:
+    # Whether a subtree is new is a coin toss. So it is always written as `new`, which an empty slot finds.
+    table.keys[np.uint64(new)], symbols[np.uint64(new)] = key, symbol
     slot = (np.uint64(key + (np.int64(symbol) << 20)) * GOLDEN_GAMMA) >> np.uint64(table.shift)
-    while table.slots[slot] != EMPTY:
-        vertex = table.slots[slot]
-        if table.keys[np.uint32(vertex)] == key and symbols[np.uint32(vertex)] == symbol:
+    while True:
+        vertex = min(np.uint32(table.slots[slot]), np.uint32(new))
+        if (table.keys[vertex] == key) & (symbols[vertex] == symbol):
+            table.slots[slot] = vertex
             return int(vertex)
         slot = (slot + np.uint64(1)) & np.uint64(table.slots.size - 1)
-    table.slots[slot], table.keys[np.uint64(new)], symbols[np.uint64(new)] = new, key, symbol
-    return new
 
 
 @inner
@@ -56,10 +58,8 @@ def _intern_nodes(forest: Forest, value_bits: Ints, graph: Graph, table: Table, 
     for index in range(leaves):
         node = np.uint32(order[np.uint64(index)])
         vertex = _find_or_add(table, graph.symbols, forest.symbols[node], value_bits[node], count)
-        if vertex == count:
-            graph.values[np.uint64(count)] = forest.values[node]
-            count += 1
-        graph.vertices[node] = vertex
+        graph.vertices[node], graph.values[np.uint64(count)] = vertex, forest.values[node]
+        count += vertex == count
     for index in range(last, leaves - 1, -1):
         node = np.uint32(order[np.uint64(index)])
         symbol, before = forest.symbols[node], np.uint32(node - 1)
@@ -68,10 +68,12 @@ def _intern_nodes(forest: Forest, value_bits: Ints, graph: Graph, table: Table, 
         swap = (left ^ right) * ((symbol <= MUL) & (left > right))
         left, right = left ^ swap, right ^ swap
         vertex = _find_or_add(table, graph.symbols, symbol, left << 32 | right, count)
-        if vertex == count:
-            graph.left[np.uint64(count)], graph.right[np.uint64(count)] = left, right
-            count += 1
-        graph.vertices[node] = vertex
+        graph.vertices[node], graph.left[np.uint64(count)], graph.right[np.uint64(count)] = (
+            vertex,
+            left,
+            right,
+        )
+        count += vertex == count
     return count
 
 

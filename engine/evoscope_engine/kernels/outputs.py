@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, Singles, inlined, inner, kernel
 from evoscope_engine.kernels.lanes import (
     WIDTH,
     broadcast,
@@ -70,6 +70,21 @@ def _squared_error(work: Floats, at: int, weight: float, target: Floats, first: 
     return float(lane_sum(squares))
 
 
+@inlined
+def _mean_and_variation(sums: Floats, rows: int) -> tuple[float, float]:
+    """Return an output's mean, and its sum of squared deviations, which is still magnified."""
+    shift = sums[SUM] / rows
+    return (sums[ORIGIN] + shift) / sums[GAIN], max(sums[SQUARES] - sums[SUM] * shift, 0.0)
+
+
+@inlined
+def _write_row(
+    work: Floats, at: int, weight: float, centre: float, scale: float, rows: int, table: NDArray[Any], to: int
+) -> None:
+    for row in range(0, rows, WIDTH):
+        store(table, to + row, (weight * load(work, at + row) - centre) * scale)
+
+
 @kernel
 def accumulate(
     program: Program,
@@ -80,13 +95,16 @@ def accumulate(
     end: int,
     work: Floats,
     sums: Floats,
+    standard: Singles,
 ) -> None:
     """Add rows begin to end - 1 to each output's sums. `begin` is a multiple of BLOCK.
 
-    `sums` holds one table for all the blocks, or one for each.
+    `sums` holds one table for all the blocks, or one for each. If one block is all there is, the sums are
+    complete while an output is still at hand: it then goes into `standard`, if that has rows, with length 1.
     """
     for first in range(begin, end, BLOCK):
-        rows, own = min(BLOCK, end - first), sums[min((first - begin) // BLOCK, sums.shape[0] - 1)]
+        rows = (min(BLOCK, end - first) + WIDTH - 1) // WIDTH * WIDTH
+        own = sums[min((first - begin) // BLOCK, sums.shape[0] - 1)]
         load_block(program, columns, first, rows, work)
         position = 0
         for output in range(program.output_count):
@@ -95,6 +113,10 @@ def accumulate(
             _add_moments(work, at, weight, target, first, rows, own[output])
             if errors:
                 own[output, ERRORS] += _squared_error(work, at, weight, target, first, rows)
+            if standard.shape[0] > 0:
+                mean, variation = _mean_and_variation(own[output], end)
+                scale = 1 / (math.sqrt(variation / end) / own[output, GAIN] * math.sqrt(end))
+                _write_row(work, at, weight, mean, scale, rows, standard, output * rows)
             position += 1
 
 
@@ -118,9 +140,8 @@ def summarise(sums: Floats, outputs: Ints, rows: int, errors: bool, summary: Flo
     for tree in range(outputs.size):
         own = sums[outputs[tree]]
         gain = own[GAIN]
-        peak, shift = own[PEAK] / gain, own[SUM] / rows
-        variation = max(own[SQUARES] - own[SUM] * shift, 0.0)
-        mean, spread, correlation = (own[ORIGIN] + shift) / gain, math.sqrt(variation / rows) / gain, 0.0
+        mean, variation = _mean_and_variation(own, rows)
+        peak, spread, correlation = own[PEAK] / gain, math.sqrt(variation / rows) / gain, 0.0
         if not peak <= MAX_MAGNITUDE or own[SUM] != own[SUM]:
             mean = spread = math.nan
         elif spread <= MIN_RELATIVE_SPREAD * peak or peak < 1 / MAX_MAGNITUDE:
@@ -133,6 +154,34 @@ def summarise(sums: Floats, outputs: Ints, rows: int, errors: bool, summary: Flo
         if errors:
             summary[QUALITY, tree] = -own[ERRORS] / rows if spread == spread else -math.inf
     return faint
+
+
+@kernel
+def varying_outputs(
+    roots: Ints, vertex_count: int, mean: Floats, spread: Floats, rows: int
+) -> tuple[Ints, Ints, Floats]:
+    """Number the distinct outputs that vary, as a program of them would.
+
+    Return each tree's number or -1; a tree that has each; and what centres each and scales it to length 1.
+    """
+    holder_of = np.empty(vertex_count, np.int64)
+    for vertex in range(vertex_count):
+        holder_of[vertex] = -1
+    for tree in range(roots.size):
+        if spread[tree] > 0:
+            holder_of[roots[tree]] = tree
+    numbers, holders, count = np.empty(roots.size, np.int64), np.empty(roots.size + 1, np.int64), 0
+    for vertex in range(vertex_count):
+        holders[np.uint64(count)] = holder = holder_of[vertex]
+        holder_of[vertex] = count
+        count += holder >= 0
+    affine = np.empty((count, 2), np.float64)
+    for number in range(count):
+        holder = holders[number]
+        affine[number, 0], affine[number, 1] = mean[holder], 1 / (spread[holder] * math.sqrt(rows))
+    for tree in range(roots.size):
+        numbers[tree] = holder_of[roots[tree]] if spread[tree] > 0 else -1
+    return numbers, holders[:count], affine
 
 
 @inner
@@ -148,8 +197,7 @@ def _write_outputs(
             position = run_to_output(program.code, program.weights, position, work, rows)
             at, weight = program.code[position, LEFT], program.weights[position, 0]
             centre, scale = affine[output, 0], affine[output, 1]
-            for row in range(0, rows, WIDTH):
-                store(table, output * width + first + row, (weight * load(work, at + row) - centre) * scale)
+            _write_row(work, at, weight, centre, scale, rows, table, output * width + first)
             position += 1
 
 
@@ -163,7 +211,7 @@ def write_doubles(
 
 @kernel
 def write_singles(
-    program: Program, columns: Floats, begin: int, work: Floats, affine: Floats, table: NDArray[np.float32]
+    program: Program, columns: Floats, begin: int, work: Floats, affine: Floats, table: Singles
 ) -> None:
     """As `write_doubles`. Each kernel keeps to one signature, since processes share the cache unlocked."""
     _write_outputs(program, columns, begin, work, affine, table)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel, pick
 
 
 class Holders(NamedTuple):
@@ -53,35 +53,33 @@ def list_holders(vertices: SmallInts, vertex_count: int, starts: Ints, trees: In
     most = vertex_count + nodes
     successor, ends = np.empty(most, np.int32), np.empty(most + 2, np.int32)
     last_holder, last_feature = np.empty(vertex_count, np.int32), np.empty(vertex_count, np.int32)
-    features, members = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
-    _fill(successor, -1)
-    _fill(ends, 0)
+    features, owners = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    _fill(successor[:vertex_count], -1)
+    _fill(ends[: vertex_count + 2], 0)
     _fill(last_holder, -1)
     _fill(last_feature, 0)
-    feature_count, at = vertex_count, 0
+    feature_count, at = vertex_count, np.uint64(0)
     for member in range(trees.size):
         for node in range(starts[trees[member]], starts[trees[member] + 1]):
-            vertex = vertices[np.uint64(node)]
-            previous = np.uint32(last_feature[np.uint32(vertex)])
-            # A mask, because whether a class repeats in its tree is a coin toss.
-            repeats = -int(last_holder[np.uint32(vertex)] == member)
-            feature = vertex ^ (vertex ^ successor[previous]) & repeats
+            vertex = np.uint32(vertices[np.uint64(node)])
+            previous = np.uint32(last_feature[vertex])
+            feature = pick(last_holder[vertex] == member, successor[previous], vertex)
             if feature < 0:
                 feature = successor[previous] = feature_count
+                successor[feature], ends[feature + 2] = -1, 0
                 feature_count += 1
-            last_holder[np.uint32(vertex)], last_feature[np.uint32(vertex)] = member, feature
-            features[np.uint64(at)] = feature
+            last_holder[vertex], last_feature[vertex] = member, feature
+            features[at], owners[at] = feature, member
             ends[np.uint64(feature + 2)] += 1
-            at += 1
-    for index in range(feature_count):
-        ends[index + 2] += ends[index + 1]
-    at = 0
-    for member in range(trees.size):
-        for _ in range(starts[trees[member] + 1] - starts[trees[member]]):
-            bucket = np.uint32(features[np.uint64(at)] + 1)
-            members[np.uint32(ends[bucket])] = member
-            ends[bucket] += 1
-            at += 1
+            at += np.uint64(1)
+    total = 0
+    for index in range(2, feature_count + 2):
+        total = ends[np.uint64(index)] = total + ends[np.uint64(index)]
+    members = np.empty(nodes, np.int32)
+    for node in range(nodes):
+        bucket = np.uint32(features[node] + 1)
+        place = ends[bucket]
+        members[np.uint32(place)], ends[bucket] = owners[node], place + 1
     return Holders(ends[: feature_count + 1], members)
 
 
@@ -108,14 +106,16 @@ def sum_over_pairs(holders: Holders, lengths: Ints) -> float:
         share[both] = 2 / both
     run_length, run_count = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float64)
     total = 0.0
+    # Most features have one holder, and which do is hard to guess.
+    shared, count = np.empty(holders.starts.size, np.int32), 0
     for feature in range(holders.starts.size - 1):
-        first, end = holders.starts[feature], holders.starts[feature + 1]
-        if end - first < 2:
-            continue
-        runs = _list_runs(holders, first, end, lengths, run_length, run_count)
-        for run in range(runs):
+        shared[np.uint64(count)] = feature
+        count += holders.starts[feature + 1] - holders.starts[feature] > 1
+    for index in range(count):
+        first, end = holders.starts[np.uint32(shared[index])], holders.starts[np.uint32(shared[index] + 1)]
+        for run in range(_list_runs(holders, first, end, lengths, run_length, run_count)):
             length = run_length[run]
-            partners = (run_count[run] - 1) / 2 * share[2 * length]
+            partners = (run_count[run] - 1) / 2 * share[np.uint64(2 * length)]
             for shorter in range(run):
                 partners += run_count[shorter] * share[np.uint64(length + run_length[shorter])]
             total += run_count[run] * partners

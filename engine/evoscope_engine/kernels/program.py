@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoscope_engine.kernels import forest as symbols
-from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, SmallInts, inlined, inner, kernel, pick
 from evoscope_engine.kernels.forest import CONSTANT, FIRST_VARIABLE
 from evoscope_engine.kernels.graph import Graph
 from evoscope_engine.kernels.lanes import WIDTH, broadcast, load, store
@@ -75,9 +75,10 @@ def _count_readers(graph: Graph, roots: Ints, readers: SmallInts, outputs: Small
     for index in range(roots.size):
         readers[roots[index]], outputs[roots[index]] = 1, 0
     for vertex in range(readers.size - 1, -1, -1):
-        if readers[vertex] > 0 and graph.symbols[vertex] < CONSTANT:
-            readers[graph.left[vertex]] += 1
-            readers[graph.right[vertex]] += 1
+        at = np.uint64(vertex)
+        if readers[at] > 0 and graph.symbols[at] < CONSTANT:
+            readers[np.uint32(graph.left[at])] += 1
+            readers[np.uint32(graph.right[at])] += 1
 
 
 @inner
@@ -95,22 +96,22 @@ def _place_inputs(graph: Graph, readers: SmallInts, places: SmallInts, inputs: I
     return count
 
 
-@inner
+@inlined
 def _write(
     code: SmallInts, weights: Floats, at: int, operation: int, out: int, a: int, b: int, u: float, v: float
 ) -> None:
     # a - b and a + (-b) are the same number, and one operation fewer is one branch fewer.
-    subtracts = operation == symbols.SUB
-    code[at, OPERATION] = symbols.ADD if subtracts else operation
-    code[at, TARGET], code[at, LEFT], code[at, RIGHT] = out, a, b
-    weights[at, 0], weights[at, 1] = u, -v if subtracts else v
+    subtracts, row = operation == symbols.SUB, np.uint64(at)
+    code[row, OPERATION] = pick(subtracts, symbols.ADD, operation)
+    code[row, TARGET], code[row, LEFT], code[row, RIGHT] = out, a, b
+    weights[row, 0], weights[row, 1] = u, v * pick(subtracts, -1, 1)
 
 
-@inner
+@inlined
 def _release(vertex: int, place: int, reserved: int, readers: SmallInts, free: SmallInts, count: int) -> int:
-    readers[vertex] -= 1
-    free[count] = place
-    return count + int((readers[vertex] == 0) & (place >= reserved))
+    left = readers[np.uint64(vertex)] = readers[np.uint64(vertex)] - 1
+    free[np.uint64(count)] = place
+    return count + int((left == 0) & (place >= reserved))
 
 
 @kernel
@@ -141,7 +142,7 @@ def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
             place[vertex] = ONES if symbol == CONSTANT else input_places[symbol - FIRST_VARIABLE]
             weight[vertex] = graph.values[vertex]
         else:
-            left, right = int(graph.left[vertex]), int(graph.right[vertex])
+            left, right = np.uint32(graph.left[vertex]), np.uint32(graph.right[vertex])
             a, b = int(place[left]), int(place[right])
             if a == ONES and b == ONES:
                 _write(code, weights, length, symbol, WIDTH, a, b, weight[left], weight[right])
@@ -154,7 +155,7 @@ def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
                 if free_count == 0:
                     free[0], free_count, end = end, 1, end + BLOCK
                 free_count -= 1
-                out = int(free[free_count])
+                out = int(free[np.uint64(free_count)])
                 place[vertex], weight[vertex] = out, 1.0
                 _write(code, weights, length, symbol, out, a, b, weight[left], weight[right])
                 length += 1

@@ -5,21 +5,21 @@ import math
 import numpy as np
 
 from evoscope_engine.kernels import scalars
-from evoscope_engine.kernels.compiler import Floats, Ints, inner, kernel
+from evoscope_engine.kernels.compiler import Floats, Ints, inlined, inner, kernel, pick
 from evoscope_engine.kernels.streams import Stream, below, open_stream, uniform
 
 SELECTOR_NAMES = ("tournament", "proportional", "random", "gender_specific", "rank")
 TOURNAMENT, PROPORTIONAL, RANDOM, GENDER_SPECIFIC, RANK = range(len(SELECTOR_NAMES))
 
 
-@inner
+@inlined
 def _tournament(quality: Floats, size: int, stream: Stream) -> int:
     winner = below(stream, quality.size)
+    best = quality[np.uint64(winner)]
     for _ in range(size - 1):
         rival = below(stream, quality.size)
-        # A mask, because a branch here is a coin toss.
-        wins = -int(quality[np.uint64(rival)] > quality[np.uint64(winner)])
-        winner ^= (winner ^ rival) & wins
+        merit = quality[np.uint64(rival)]
+        winner, best = pick(merit > best, rival, winner), merit if merit > best else best
     return winner
 
 
@@ -62,7 +62,8 @@ def select_parents(
     stream = np.empty(1, np.uint64)
     parents = np.empty((count, 2), np.int64)
     wheel = np.empty(quality.size, np.float64)
-    _fill_wheel(quality, wheel)
+    if selector in (PROPORTIONAL, GENDER_SPECIFIC):
+        _fill_wheel(quality, wheel)
     rank_span = scalars.power(float(quality.size), 1 / pressure) - 1
     for pair in range(count):
         open_stream(stream, key, first + pair)

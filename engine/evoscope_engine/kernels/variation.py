@@ -9,6 +9,7 @@ from evoscope_engine.kernels.forest import (
     CONSTANT,
     FIRST_VARIABLE,
     Forest,
+    child_towards,
     copy_nodes,
     empty_forest,
     height_of,
@@ -107,10 +108,9 @@ def graft(host: Forest, root: int, cut: int, donor: Forest, branch: int, child: 
     at = copy_nodes(host, root - host.sizes[root] + 1, cut - removed + 1, child, at)
     tail = copy_nodes(donor, branch - added + 1, branch + 1, child, at)
     end = copy_nodes(host, cut + 1, root + 1, child, tail)
-    for node in range(tail, end):
-        size = child.sizes[np.uint64(node)]
-        is_ancestor = size > node - tail + 1
-        child.sizes[np.uint64(node)] = size + is_ancestor * (added - removed)
+    while root != cut:
+        child.sizes[np.uint64(tail + root - cut - 1)] = host.sizes[np.uint64(root)] + added - removed
+        root = child_towards(host, root, cut)
     return end
 
 

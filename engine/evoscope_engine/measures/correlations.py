@@ -3,17 +3,18 @@
 With the standardised outputs as the rows of Z, the correlations are ZZᵀ, and ‖ZZᵀ‖² equals ‖ZᵀZ‖².
 """
 
-import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels import gram
-from evoscope_engine.kernels.compiler import Floats
-from evoscope_engine.kernels.gram import DEPTH, PADDING, TILE_ROWS, Singles
+from evoscope_engine.kernels.compiler import Floats, Ints, Singles
+from evoscope_engine.kernels.gram import DEPTH, PADDING, TILE_ROWS
 from evoscope_engine.kernels.graph import Graph
+from evoscope_engine.kernels.outputs import varying_outputs
+from evoscope_engine.kernels.program import Program
 from evoscope_engine.scoring.evaluation import Evaluator, aligned
 from evoscope_engine.scoring.threads import in_order
 
@@ -33,23 +34,19 @@ class StandardOutputs:
     def __init__(
         self, individuals: Individuals, graph: Graph, evaluator: Evaluator, pause: Callable[[], None]
     ) -> None:
-        mean, spread = individuals.traits["mean"], individuals.traits["spread"]
-        (varying,) = (spread > 0).nonzero()
+        traits, self._kept = individuals.traits, individuals.standard
         self._graph, self._evaluator, self._pause = graph, evaluator, pause
-        self._program = evaluator.compile(graph, graph.roots[varying])
-        self.count = self._program.output_count
         # Each individual's output, or -1; and for each output, one individual that has it.
-        self.numbers = np.full(len(individuals), -1)
-        self.numbers[varying] = self._program.outputs
-        holders = np.empty(self.count, np.int64)
-        holders[self._program.outputs] = varying
-        self._roots, self._affine = graph.roots[holders], np.empty((self.count, 2))
-        self._affine[:, 0], self._affine[:, 1] = (
-            mean[holders],
-            1 / (spread[holders] * math.sqrt(evaluator.rows)),
+        self.numbers, self._holders, self._affine = varying_outputs(
+            graph.roots, graph.symbols.size, traits["mean"], traits["spread"], evaluator.rows
         )
+        self.count = self._holders.size
         self._run = DEPTH if self.count >= MANY_OUTPUTS else SHORT_RUN
         self._only_table: Singles | None = None
+
+    @cached_property
+    def _program(self) -> Program:
+        return self._evaluator.compile(self._graph, self._graph.roots[self._holders])
 
     def counts(self, group: slice) -> Floats:
         """Return how many of a group's trees have each output."""
@@ -137,11 +134,12 @@ class StandardOutputs:
         panels = aligned(_padded(self._evaluator.rows) * DEPTH, dtype=np.float32)
         panels[-PADDING * DEPTH :] = 0
         strip, factors, fresh = _strip(first, end), np.sqrt(counts), True
-        for start, table in self._tables():
-            (present,) = counts[start : start + len(table)].nonzero()
+        for part, table, places in self._tables():
+            (present,) = counts[part].nonzero()
+            places, own = places[present], factors[part][present]
             for begin in range(0, present.size, DEPTH):
-                chosen = present[begin : begin + DEPTH]
-                gram.pack_columns(table, chosen, factors[start:][chosen], panels)
+                chosen = places[begin : begin + DEPTH]
+                gram.pack_columns(table, chosen, own[begin:], panels)
                 gram.add_products(panels, chosen.size, self._run, first, fresh, strip)
                 fresh = False
                 self._pause()
@@ -155,28 +153,31 @@ class StandardOutputs:
         vectors, forms = np.zeros((side + BATCH, side), np.float32), np.empty(self.count)
         vectors[:rows, :rows] = lower + np.tril(lower, -1).T
         panels, products = aligned(len(vectors) * DEPTH, dtype=np.float32), aligned(BATCH, side)
-        for start, table in self._tables():
-            for first in range(0, len(table), BATCH):
-                batch = table[first : first + BATCH, :rows]
+        for part, table, places in self._tables():
+            for first in range(0, places.size, BATCH):
+                batch = table[places[first : first + BATCH], :rows]
                 vectors[side : side + len(batch), :rows] = batch
                 for begin in range(0, rows, DEPTH):
                     gram.pack_rows(np.ascontiguousarray(vectors[:, begin : begin + DEPTH]), panels)
                     gram.add_products(panels, min(DEPTH, rows - begin), DEPTH, side, begin == 0, products)
-                forms[start + first :][: len(batch)] = (products[: len(batch), :rows] * batch).sum(axis=1)
+                forms[part][first : first + BATCH] = (products[: len(batch), :rows] * batch).sum(axis=1)
                 self._pause()
         return forms
 
-    def _tables(self) -> Iterator[tuple[int, Singles]]:
-        """Yield Z in runs of whole rows, each with the number of its first."""
+    def _tables(self) -> Iterator[tuple[slice, Singles, Ints]]:
+        """Yield Z in runs of outputs: their numbers, a table that holds them, and their rows in it."""
+        if self._kept is not None:
+            yield slice(None), self._kept.table, self._kept.rows[self._holders]
+            return
         evaluator, size = self._evaluator, 1 + TABLE_ENTRIES // self._evaluator.padded_rows
         for start in range(0, self.count, size):
+            part = slice(start, start + size)
             if (table := self._only_table) is None:
-                part, whole = slice(start, start + size), self.count <= size
-                program = self._program if whole else evaluator.compile(self._graph, self._roots[part])
+                program = evaluator.compile(self._graph, self._graph.roots[self._holders[part]])
                 table = aligned(program.output_count, evaluator.padded_rows, dtype=np.float32)
                 evaluator.write(program, self._affine[part], 0, table, evaluator.workspace(program))
-                self._only_table = table if whole else None
-            yield start, table
+                self._only_table = table if self.count <= size else None
+            yield part, table, np.arange(len(table))
 
 
 def working_bytes(trees: int, rows: int) -> int:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoscope_engine.formulas.scores import root_mean_square
-from evoscope_engine.individuals import Individuals
+from evoscope_engine.individuals import Individuals, Standardised
 from evoscope_engine.kernels import outputs
-from evoscope_engine.kernels.compiler import Floats, Ints
+from evoscope_engine.kernels.compiler import Floats, Ints, Singles
 from evoscope_engine.kernels.forest import Forest
 from evoscope_engine.kernels.graph import Graph, intern, without_numbers
 from evoscope_engine.kernels.lanes import WIDTH
@@ -25,7 +25,11 @@ MAX_BLOCKS_PER_PART = 256
 # From so many nodes on, interning and compiling each take long enough for a chance of their own.
 NODES_BETWEEN_PAUSES = 500_000
 MIN_ROWS_TO_PRUNE = 8 * BLOCK
+# More outputs outgrow the cache, and evaluating them again is as quick.
+MAX_KEPT_OUTPUTS = 16_384
 CACHE_LINE = 64
+MOMENTS = ("mean", "spread", "correlation")
+_NO_TABLE: Singles = np.empty((0, 0), np.float32)
 
 
 def subtree_graph(forest: Forest, numbers: bool = True) -> Graph:
@@ -59,16 +63,24 @@ class Evaluator:
         self._scratch = threading.local()
         self._aim_at(y)
 
-    def score(self, forest: Forest, pause: Callable[[], None] = lambda: None) -> Individuals:
-        """Score every tree. On long tables `pause` is called now and then, and may raise to give up."""
+    def score(
+        self, forest: Forest, pause: Callable[[], None] = lambda: None, measured: bool = False
+    ) -> Individuals:
+        """Score every tree. On long tables `pause` is called now and then, and may raise to give up.
+
+        If their similarity is about to be `measured`, trees keep their outputs where that saves time.
+        """
         graph = subtree_graph(forest)
-        summary = np.empty((4, graph.roots.size))
-        sums, numbers = self._sums(graph, None, pause)
+        trees, table = graph.roots.size, _NO_TABLE
+        if measured and self.rows <= BLOCK and self.rows < trees <= MAX_KEPT_OUTPUTS:
+            table = aligned(trees, self.padded_rows, dtype=np.float32)
+        summary = np.empty((4, trees))
+        sums, numbers = self._sums(graph, None, pause, table)
         if outputs.summarise(sums, numbers, self.rows, self.errors, summary):
-            sums, numbers = self._sums(graph, sums[:, outputs.PEAK] < outputs.FAINT, pause)
+            sums, numbers = self._sums(graph, sums[:, outputs.PEAK] < outputs.FAINT, pause, table)
             outputs.summarise(sums, numbers, self.rows, self.errors, summary)
         traits = {name: summary[row] for row, name in enumerate(outputs.SUMMARY_ROWS)}
-        return Individuals(forest, traits, graph)
+        return Individuals(forest, traits, graph, Standardised(table, numbers) if table.size else None)
 
     def scaling(self, individuals: Individuals, index: int = 0) -> tuple[float, float]:
         """Return a scored tree's least-squares scale and offset; with `errors`, 1 and 0."""
@@ -85,6 +97,15 @@ class Evaluator:
         offsets = self._target_mean - scales * traits["mean"]
         usable = np.isfinite(offsets)
         return np.where(usable, scales, 0.0), np.where(usable, offsets, self._target_mean)
+
+    def r_squared(self, tree: Forest, scale: float, offset: float) -> float:
+        """Return 1 - SSE/SST of scale · tree + offset on these rows, or NaN where that is undefined."""
+        traits = self.score(tree).traits
+        mean, spread, correlation = (traits[name].item() if scale else 0.0 for name in MOMENTS)
+        unit = self._target_spread or math.nan
+        width, bias = scale * spread / unit, (scale * mean + offset - self._target_mean) / unit
+        explained = width * (2 * correlation - width) - bias * bias
+        return min(explained, 1.0) if math.isfinite(explained) else math.nan
 
     def outputs(self, forest: Forest) -> Floats:
         """Return the raw outputs, one row per tree."""
@@ -130,7 +151,7 @@ class Evaluator:
         self._target[outputs.PRESENT, : self.rows] = 1
 
     def _sums(
-        self, graph: Graph, faint: NDArray[np.bool_] | None, pause: Callable[[], None]
+        self, graph: Graph, faint: NDArray[np.bool_] | None, pause: Callable[[], None], table: Singles
     ) -> tuple[Floats, Ints]:
         """Return the sums of each distinct output over all rows, and the output of each tree."""
         breathe = pause if graph.vertices.size > NODES_BETWEEN_PAUSES else lambda: None
@@ -139,8 +160,9 @@ class Evaluator:
         breathe()
         sums = np.zeros((program.output_count, outputs.SUM_COLUMNS))
         sums[:, outputs.GAIN] = 1 if faint is None else np.where(faint, outputs.MAGNIFIER, 1)
-        if self.rows < MIN_ROWS_TO_PRUNE and graph.symbols.size * self.rows < 10 * WORK_PER_PART:
-            self._accumulate(program, 0, self.padded_rows, sums[None])
+        short = self.rows < MIN_ROWS_TO_PRUNE and graph.symbols.size * self.rows < 10 * WORK_PER_PART
+        if short or self.rows <= BLOCK:
+            self._accumulate(program, 0, self.rows, sums[None], table)
             return sums, program.outputs
         # Most invalid trees show on the first block, and whatever only they need is then left out.
         self._accumulate(program, 0, BLOCK, sums[None])
@@ -160,6 +182,8 @@ class Evaluator:
         sums[valid] = kept
         return sums, program.outputs
 
-    def _accumulate(self, program: Program, begin: int, end: int, sums: Floats) -> None:
-        work, end = self.workspace(program), min(end, self.padded_rows)
-        outputs.accumulate(program, self.columns, self._target, self.errors, begin, end, work, sums)
+    def _accumulate(
+        self, program: Program, begin: int, end: int, sums: Floats, table: Singles = _NO_TABLE
+    ) -> None:
+        work, end = self.workspace(program), min(end, self.rows)
+        outputs.accumulate(program, self.columns, self._target, self.errors, begin, end, work, sums, table)

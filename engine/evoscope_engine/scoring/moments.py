@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from evoscope_engine.individuals import Individuals
-from evoscope_engine.scoring.evaluation import Evaluator
+from evoscope_engine.scoring.evaluation import MOMENTS, Evaluator
 from evoscope_engine.state import Checkpoint
 
-MOMENTS = ("mean", "spread", "correlation")
 # Nodes times rows that are scored again in about ten milliseconds.
 CHEAP_WORK = 300_000_000
 

@@ -15,7 +15,6 @@ from evoscope_engine.ancestry.story import Ancestry, ancestry_of
 from evoscope_engine.ancestry.tracer import Tracer
 from evoscope_engine.components import blame
 from evoscope_engine.errors import InputError, Interrupted
-from evoscope_engine.formulas.scores import r_squared
 from evoscope_engine.individuals import Individuals
 from evoscope_engine.kernels.compiler import search_clock
 from evoscope_engine.measures.extra import measure_extras
@@ -69,8 +68,8 @@ class Search:
         self._context = self._stepper.context
         self._at = beginning(algorithm.kind, algorithm.quality_kind, int(seed))
         self._stepper.return_to(self._at)
-        rows = problem.train_rows
-        self._test = Evaluator(problem.X[rows:], problem.y[rows:]) if rows < len(problem.y) else None
+        # The test rows, with the problem whose target they hold.
+        self._test: tuple[Problem, Evaluator] | None = None
         self._tested: tuple[Individuals | None, float] = (None, math.nan)
 
     @classmethod
@@ -248,7 +247,7 @@ class Search:
         algorithm, context, state = self.algorithm, self._context, at.state
         assert state is not None and at.best is not None
         population, changes = state.population, self._stepper.changes
-        due = algorithm.similarity_every > 0 and at.generation % algorithm.similarity_every == 0
+        due = algorithm.similarity_due(at.generation)
         with blame(ALGORITHMS, at.kind):
             groups = [
                 slice(0, len(population)),
@@ -278,13 +277,11 @@ class Search:
         )
 
     def _test_r2(self, best: Individuals) -> float:
-        if self._test is not None and best is not self._tested[0]:
-            scale, offset = self._context.evaluator.scaling(best)
-            with np.errstate(all="ignore"):
-                outputs = self._test.outputs(best.forest)[0]
-                predicted = scale * outputs + offset if scale else np.full(outputs.size, offset)
-            score = r_squared(predicted, self._context.problem.y[self.problem.train_rows :])
-            self._tested = best, math.nan if score is None else score
+        problem, rows = self._context.problem, self.problem.train_rows
+        if rows < len(problem.y) and best is not self._tested[0]:
+            if self._test is None or self._test[0] is not problem:
+                self._test = problem, Evaluator(problem.X[rows:], problem.y[rows:])
+            self._tested = best, self._test[1].r_squared(best.forest, *self._context.evaluator.scaling(best))
         return self._tested[1]
 
 
@@ -311,4 +308,6 @@ def warm_up() -> None:
     search.step()
     search.step()
     search.ancestry()
-    Search.resume(problem, search.algorithm, search.checkpoint()).population().genotypic_matrix()
+    population = Search.resume(problem, search.algorithm, search.checkpoint()).population()
+    population.genotypic_matrix()
+    population.phenotypic_matrix()

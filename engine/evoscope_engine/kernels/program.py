@@ -142,7 +142,7 @@ def compile_graph(graph: Graph, roots: Ints, input_count: int) -> Program:
             place[vertex] = ONES if symbol == CONSTANT else input_places[symbol - FIRST_VARIABLE]
             weight[vertex] = graph.values[vertex]
         else:
-            left, right = np.uint32(graph.left[vertex]), np.uint32(graph.right[vertex])
+            left, right = int(np.uint32(graph.left[vertex])), int(np.uint32(graph.right[vertex]))
             a, b = int(place[left]), int(place[right])
             if a == ONES and b == ONES:
                 _write(code, weights, length, symbol, WIDTH, a, b, weight[left], weight[right])

@@ -16,7 +16,7 @@ from evoscope_engine.algorithms.fit import fronts
 from evoscope_engine.algorithms.fit.finalists import Finalist, Finalists
 from evoscope_engine.algorithms.fit.findings import OPERATORS, Findings
 from evoscope_engine.algorithms.fit.islands import SHORTEST_LIMIT, Islands
-from evoscope_engine.algorithms.fit.progress import Progress
+from evoscope_engine.algorithms.fit.progress import MOST_BROODS, Progress
 from evoscope_engine.algorithms.fit.rows import SplitEvaluator, split_rows
 from evoscope_engine.algorithms.settings import FunctionName, inherited, setting
 from evoscope_engine.errors import InputError
@@ -45,7 +45,7 @@ class FitGP(BaseAlgorithm):
         "population_size",
         150,
         title="Brood size",
-        description="Children bred in each generation. Each island keeps at most one tree of each length.",
+        description="Children bred at once, up to ten times a generation. Islands keep one tree a length.",
     )
     generations: int = inherited("generations", 1_000_000)
     max_seconds: float | None = inherited("max_seconds", 10.0)
@@ -90,7 +90,7 @@ class FitGP(BaseAlgorithm):
         GROUP,
         150,
         "Patience",
-        "The worst island starts afresh after this many generations in which its error fell by under 1%.",
+        "The worst island starts afresh after this many broods in which its error fell by under 1%.",
         ge=1,
         le=1_000_000_000,
     )
@@ -156,7 +156,9 @@ class FitGP(BaseAlgorithm):
         offered = (
             findings.finish_a_tree(islands, progress.offered) if progress.finishing_due else progress.offered
         )
-        islands = islands.advanced(self.patience, rows, context)
+        for _ in range(progress.broods(findings)):
+            context.pause()
+            islands = islands.advanced(self.patience, rows, context)
         progress = progress.after(findings, edits, gain, offered)
         if progress.pool_has_stalled:
             findings.begin_again()
@@ -213,7 +215,7 @@ class FitGP(BaseAlgorithm):
         return self.most_individuals() * per_tree
 
     def expected_evaluations(self) -> float:
-        return self.population_size * (self.generations + 1)
+        return MOST_BROODS * self.population_size * (self.generations + 1)
 
     def _model(self, finalist: Finalist, context: Context, final: bool = False) -> Model:
         rows = _rows(context)

@@ -117,7 +117,7 @@ class Findings:
         members, count = islands.members, self.rows.finishing.count
         lengths, errors = tree_lengths(members.forest), fronts.errors_of(members)
         sizes = np.searchsorted([each.size for each in self.front], lengths + OFFSET_NODES, side="right")
-        least = np.minimum.accumulate([1.0, *(each.fitted.error for each in self.front)])[sizes]
+        least = np.minimum.accumulate([1.0, *(each.wary_error for each in self.front)])[sizes]
         if self.rows.loss == "absolute":
             least[:] = 1.0
         known = np.isin(members.ids, offered)

@@ -34,7 +34,7 @@ class Islands:
 
     members: Individuals
     bred: Forest
-    # Each island's lowest error when it last made progress, and the generations since.
+    # Each island's lowest error when it last made progress, and the broods since.
     records: Floats
     stalled: Ints
 
@@ -112,7 +112,7 @@ class Islands:
         return replace(self, members=self.members.take(kept), bred=take_trees(self.bred, kept))
 
     def _renewed(self, patience: int, limit: int) -> Self:
-        """Count each island's generations without progress; empty the worst once it is out of patience."""
+        """Count each island's broods without progress; empty the worst once it is out of patience."""
         lowest = fronts.bars(self.members, self.records.size, limit)[:, -1]
         improved = lowest < self.records * (1 - PROGRESS)
         records, stalled = np.where(improved, lowest, self.records), np.where(improved, 0, self.stalled + 1)

@@ -16,6 +16,10 @@ from evoscope_engine.state import State
 EAGER_EDITS, PAYING_EDITS, IDLE_EDITS = 0.16, 0.08, 0.012
 PAYING_GENERATIONS = 10
 MOST_EDITS = 100
+# Trees need many cheap steps, so a generation has one more brood after each so many generations.
+GENERATIONS_PER_BROOD = 10
+# The most broods: at an error as low as a law's, and otherwise.
+FEW_BROODS, MOST_BROODS = 3, 10
 # At first a tree is finished in every generation, and later in every other.
 EARLY_GENERATIONS = 20
 # A description has to shorten by this much to count as progress.
@@ -82,6 +86,10 @@ class Progress:
         share = PAYING_EDITS if self.edits_quiet < PAYING_GENERATIONS else IDLE_EDITS
         share = EAGER_EDITS if findings.front.chosen.fitted.error < LAWLIKE_ERROR else share
         return min(math.ceil(brood_size * share), MOST_EDITS)
+
+    def broods(self, findings: Findings) -> int:
+        most = FEW_BROODS if findings.front.chosen.fitted.error < LAWLIKE_ERROR else MOST_BROODS
+        return min(1 + int(self.generations) // GENERATIONS_PER_BROOD, most)
 
     def is_over(self, findings: Findings) -> bool:
         chosen = findings.front.chosen

@@ -13,7 +13,7 @@ from evoscope_engine.algorithms.fit.laws.finishing import Fitted
 from evoscope_engine.algorithms.fit.laws.fitting import Rows
 from evoscope_engine.algorithms.fit.laws.forms import variables_of
 from evoscope_engine.algorithms.fit.laws.hints import Hints
-from evoscope_engine.algorithms.fit.laws.prices import description_length
+from evoscope_engine.algorithms.fit.laws.prices import description_length, shape_share
 from evoscope_engine.algorithms.fit.laws.variables import Variables
 from evoscope_engine.algorithms.fit.models import ModelMaker
 from evoscope_engine.algorithms.fit.units import Units
@@ -138,7 +138,8 @@ class SplitEvaluator(Evaluator):
             # Where errors have heavy tails, a term that fits two outliers would otherwise seem a great gain.
             size = float(np.mean(np.abs(residuals))) / spread
             error *= min(1.0, LAPLACE * size * size)
-        nats = description_length(max(error, self.finishing.exact), residuals.size, fitted.price)
+        price = fitted.price._replace(nats=fitted.price.nats * shape_share(fitted.error, residuals.size))
+        nats = description_length(max(error, self.finishing.exact), residuals.size, price)
         nats += CANCELLING_PRICE * portable.log(max(cancellation / HARMLESS_CANCELLATION, 1.0))
         if (partial := self._problem.partial) is not None:
             used = [self.units.sources[variable] for variable in variables_of(fitted.form)]

@@ -5,6 +5,7 @@ A number that is in these tables is *simple*, and stays as it is when a form is 
 
 import math
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from evoscope_engine.algorithms.fit.laws.forms import BRACKET, PERIODIC, Form, Table, Term
@@ -25,6 +26,9 @@ LARGE_EXPONENT = 5.0
 # A simple scale is charged this share of its price, which is the odds against finding it by chance.
 SIMPLE_SCALE_SHARE = 0.6
 LEAST_NUMBER_PRICE = 1.25
+# The share of a shape's price that is charged, by the share of the variance that it leaves unexplained.
+SHAPE_SHARES = {0.01: 1.0, 0.08: 0.4, 0.7: 0.4, 0.9: 1.0}
+ENOUGH_ROWS = 300
 
 
 @cache
@@ -121,6 +125,19 @@ def number_price(error: float, rows: int, numbers: int) -> float:
     """A free number costs the more, the more precisely the data fix it (Hansen and Yu's gMDL, 2001)."""
     evidence = max(1 - error, 1e-9) / error * max(rows - numbers, 1) / max(numbers, 1)
     return max(float(portable.log(evidence)) / 2, LEAST_NUMBER_PRICE)
+
+
+def shape_share(error: float, rows: int) -> float:
+    """The full price picks the true law, and keeps noise from passing for one.
+
+    A table with a clear pattern and much scatter has no law to pick, and a fuller formula predicts it better,
+    if there are enough rows to test it on.
+    """
+    for (low, first), (high, last) in pairwise(SHAPE_SHARES.items()):
+        if low <= error < high:
+            share = first + (last - first) * (error - low) / (high - low)
+            return 1 - (1 - share) * min(rows / ENOUGH_ROWS, 1.0)
+    return 1.0
 
 
 def description_length(error: float, rows: int, cost: Price) -> float:

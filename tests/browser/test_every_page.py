@@ -35,9 +35,9 @@ FAULTS = """async () => {
   const {violations} = await axe.run({exclude}, {resultTypes: ["violations"]});
   const faults = violations.flatMap(({id, nodes}) => nodes.map(({html}) => `${id}: ${html.slice(0, 120)}`));
   if (document.documentElement.scrollWidth > innerWidth) faults.push("scrolls sideways");
-  for (const name of document.querySelectorAll(".legendtext")) {
+  for (const name of document.querySelectorAll(".legendtext, .xtitle")) {
     if (name.getBoundingClientRect().right > name.closest("evo-chart").getBoundingClientRect().right)
-      faults.push(`legend cut off: ${name.textContent}`);
+      faults.push(`cut off: ${name.textContent}`);
   }
   return faults;
 }"""

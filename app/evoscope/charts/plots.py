@@ -64,6 +64,11 @@ def translucent(hex_colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
+def colourbar(title: str, **more: Any) -> dict[str, Any]:
+    heading = {"text": title, "side": "right", "font": {"size": 13}}
+    return {"title": heading, "xpad": 4, "thickness": 12, "outlinewidth": 0, **more}
+
+
 def line(
     x: ArrayLike,
     y: ArrayLike,

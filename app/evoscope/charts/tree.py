@@ -1,6 +1,6 @@
 """A formula's tree, drawn from left to right so that long names fit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, figure, text, translucent
@@ -24,7 +24,7 @@ class _Node:
     place: int = 0
 
 
-def _lay_out(tree: Tree) -> list[_Node]:
+def _lay_out(tree: Tree, names: Mapping[str, str]) -> list[_Node]:
     """Nodes in prefix order. Each leaf has a row, and a function sits midway between its children."""
     nodes: list[_Node] = []
     leaves = 0
@@ -37,6 +37,8 @@ def _lay_out(tree: Tree) -> list[_Node]:
             rows = [place(child, depth + 1, node).row for child in subtree[1:]]
             node.row = (rows[0] + rows[-1]) / 2
         else:
+            if isinstance(subtree, dict):
+                subtree = {names.get(name, name): weight for name, weight in subtree.items()}
             # Another engine's function may have no children.
             label = subtree[0] if isinstance(subtree, list) else formula_text(subtree, 4).replace("*", "·", 1)
             nodes.append(node := _Node(label, depth, parent, True, leaves))
@@ -47,19 +49,23 @@ def _lay_out(tree: Tree) -> list[_Node]:
     return nodes
 
 
-def tree_figure(tree: Tree, highlighted: Collection[int] | None = None) -> Figure:
-    """`highlighted` holds the positions, in prefix order, of nodes to pick out."""
-    nodes = _lay_out(tree)
+def tree_figure(tree: Tree, names: Mapping[str, str], highlighted: Collection[int] | None = None) -> Figure:
+    """Inputs go by their `names`. `highlighted` holds the prefix positions of nodes to pick out."""
+    nodes = _lay_out(tree, names)
     for place, node in enumerate(nodes if highlighted is not None else ()):
         node.colour = PALETTE[1] if place in (highlighted or ()) else NEUTRAL
     return _drawn(nodes)
 
 
 def annotated_tree_figure(
-    tree: Tree, colours: Sequence[str], notes: Sequence[str], ringed: Collection[int]
+    tree: Tree,
+    names: Mapping[str, str],
+    colours: Sequence[str],
+    notes: Sequence[str],
+    ringed: Collection[int],
 ) -> Figure:
     """Each node, in prefix order, has a colour and a note on hovering. A click gives its position."""
-    nodes = _lay_out(tree)
+    nodes = _lay_out(tree, names)
     for place, (node, colour, note) in enumerate(zip(nodes, colours, notes, strict=True)):
         node.colour, node.note, node.ringed, node.place = colour, note, place in ringed, place
     drawn = _drawn(nodes)

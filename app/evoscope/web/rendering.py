@@ -31,6 +31,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
         site_section=_SECTIONS.get(own_path(request).split("/")[1], "home_page") if status < 400 else None,
         # An error page comes after the session has closed, when the account can no longer be read.
         visitor=getattr(request.state, "visitor", None) if status < 400 else None,
+        failed=template == "error.html",
         **context,
     )
     return HTMLResponse(

@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
+from evoscope.analysis.models.names import renamed, short_names
 from evoscope.experiments.views import experiment_view, run_view
 from evoscope.runs import results
 from evoscope.runs.profile import profile_of
@@ -63,6 +64,8 @@ def render_run(request: Request, template: str, run: Run, /, **context: Any) -> 
         template,
         run=run_view(run),
         profile=profile,
+        labels=short_names(run),
+        renamed=renamed,
         resumable=profile.resumable,
         changed_code=len({str((each["engine_version"], each.get("plugins", {}))) for each in run.attempts})
         > 1,

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from evoscope.analysis.ancestry import tracing
 from evoscope.analysis.ancestry.telling import maker_words, makers_of, operator_words, piece_of
+from evoscope.analysis.models.names import short_names
 from evoscope.analysis.run_figures import mark_events
 from evoscope.base.errors import NotFound
 from evoscope.charts.plots import (
@@ -55,7 +56,7 @@ def draw(session: Session, run: Run, name: Name, node: int | None, operator: str
     if reason := tracing.lack(run):
         raise NotFound(reason)
     if name == "tree":
-        return _tree(tracing.story(session, run), node)
+        return _tree(tracing.story(session, run), short_names(run), node)
     if name == "takeover":
         return _muller(tracing.story(session, run))
     whole = series.read(session, run.id)
@@ -74,14 +75,16 @@ def draw(session: Session, run: Run, name: Name, node: int | None, operator: str
     return drawn
 
 
-def _tree(story: Ancestry, node: int | None) -> Figure:
+def _tree(story: Ancestry, names: dict[str, str], node: int | None) -> Figure:
     if not story["pieces"]:
         raise NotFound("This run's engine reported no cuts, so its nodes cannot be traced.")
     makers = {place: maker for maker in makers_of(story) for place in maker.nodes}
     ordered, piece = [makers[place] for place in sorted(makers)], piece_of(story, node)
     notes = [f"{maker_words(maker.step)}, generation {maker.step['generation']:,}" for maker in ordered]
     colours = [maker.colour for maker in ordered]
-    return annotated_tree_figure(story["steps"][-1]["tree"], colours, notes, piece["nodes"] if piece else ())
+    return annotated_tree_figure(
+        story["steps"][-1]["tree"], names, colours, notes, piece["nodes"] if piece else ()
+    )
 
 
 def _steps(story: Ancestry, whole: Columns, node: int | None) -> Figure:

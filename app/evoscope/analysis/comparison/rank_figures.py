@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from evoscope.analysis.comparison.across import Ranks
 from evoscope.analysis.comparison.measures import in_sentence
 from evoscope.base.wording import score
-from evoscope.charts.plots import NEUTRAL, Figure, Trace, colour, figure, text
+from evoscope.charts.plots import NEUTRAL, Figure, Trace, colour, colourbar, figure, text
 from evoscope_engine.statistics.friedman import cliques
 from evoscope_engine.statistics.location import share_interval
 from evoscope_engine.statistics.ranks import LEVEL
@@ -103,7 +103,7 @@ def heatmap_figure(ranks: Ranks) -> Figure:
         "texttemplate": "%{text}",
         "hovertemplate": "%{y}, %{x}: %{text}, rank %{z}<extra></extra>",
         "colorscale": [[0, "#0072B2"], [1, "#EEF5FA"]],
-        "colorbar": {"title": {"text": "Rank"}, "lenmode": "pixels", "len": 160, "y": 1, "yanchor": "top"},
+        "colorbar": colourbar("Rank", lenmode="pixels", len=160, y=1, yanchor="top"),
         "xgap": 1,
         "ygap": 1,
     }

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evoscope.analysis.population.space_figures import caption
-from evoscope.charts.plots import PALETTE, Figure, Trace, colour, dash, figure, line, text
+from evoscope.charts.plots import PALETTE, Figure, Trace, colour, colourbar, dash, figure, line, text
 from evoscope.storage.series import Columns
 from evoscope_engine.insight.arrangement import Clustering, Measure, PopulationMap
 from evoscope_engine.insight.subtrees import Subtree, SubtreeHistory
@@ -18,10 +18,6 @@ MAX_INPUTS = 40
 MAX_COLUMNS = 1001
 LEGEND_CHARACTERS = 36
 _DOT_HOVER = "Individual %{text}<br>quality %{customdata[0]:.4~g}, %{customdata[1]} nodes<extra></extra>"
-
-
-def colourbar(title: str, **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title, "side": "right"}, "thickness": 12, "outlinewidth": 0, **more}
 
 
 def quality_scale(quality: Floats) -> tuple[float, float]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evoscope.analysis.population.figures import colourbar, quality_scale
+from evoscope.analysis.population.figures import quality_scale
 from evoscope.analysis.population.space_figures import caption
-from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, figure, text, translucent
+from evoscope.charts.plots import NEUTRAL, PALETTE, Figure, Trace, colourbar, figure, text, translucent
 from evoscope_engine.insight.pictures import Front, Grid, IslandMatrix, Trees
 from evoscope_engine.profile import Axis
 

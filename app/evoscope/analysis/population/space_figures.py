@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evoscope.charts.plots import Figure, Trace, figure, text
+from evoscope.charts.plots import Figure, Trace, colourbar, figure, text
 from evoscope_engine.insight.space import PairHistogram
 
 X_TITLE, Y_TITLE = "Phenotypic similarity", "Genotypic similarity"
@@ -23,13 +23,11 @@ _SHARES: dict[str, Any] = {
     ],
     "cmin": -5,
     "cmax": 0,
-    "colorbar": {
-        "title": {"text": "Share of pairs", "side": "right"},
-        "tickvals": [-5, -4, -3, -2, -1, 0],
-        "ticktext": ["0.001%", "0.01%", "0.1%", "1%", "10%", "100%"],
-        "thickness": 12,
-        "outlinewidth": 0,
-    },
+    "colorbar": colourbar(
+        "Share of pairs",
+        tickvals=[-5, -4, -3, -2, -1, 0],
+        ticktext=["0.001%", "0.01%", "0.1%", "1%", "10%", "100%"],
+    ),
 }
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from evoscope.analysis.models.names import short_names
 from evoscope.analysis.population import figures, individuals, snapshots, symbols
 from evoscope.analysis.population.space_figures import space_figure, space_multiples
 from evoscope.analysis.population.views import ClusteringView, HistogramView, MapView
@@ -157,7 +158,8 @@ def draw_pair(
 ) -> Response:
     """One tree of the pair, with the common forest picked out."""
     shown = pair.first if side == "first" else pair.second
-    return wanted.answer(tree_figure(shown.tree, set(shown.common)), f"run-{run.id}-tree-{shown.index}")
+    drawn = tree_figure(shown.tree, short_names(run), set(shown.common))
+    return wanted.answer(drawn, f"run-{run.id}-tree-{shown.index}")
 
 
 @router.get("/subtrees")

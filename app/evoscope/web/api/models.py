@@ -82,7 +82,7 @@ def download_model(
 
 @router.get("/model/figures/tree", responses=FIGURE_RESPONSES)
 def draw_model_tree(run: VisibleRun, model: ChosenModel, wanted: FigureRequest) -> Response:
-    return wanted.answer(tree_figure(model.tree), f"run-{run.id}-tree")
+    return wanted.answer(tree_figure(model.tree, short_names(run)), f"run-{run.id}-tree")
 
 
 @router.get("/model/figures/front", responses=FIGURE_RESPONSES)

@@ -11,7 +11,6 @@ from evoscope.analysis.models.checks import assessment_of
 from evoscope.analysis.models.choice import Choice, chosen_model, stamp_of, typed_formula
 from evoscope.analysis.models.data import last_target_change
 from evoscope.analysis.models.front import front_of
-from evoscope.analysis.models.names import renamed, short_names
 from evoscope.base.errors import NotFound, Unavailable
 from evoscope.runs import results
 from evoscope.storage.models import Dataset, Run
@@ -56,8 +55,6 @@ def model_page(
         fault=fault,
         dataset=dataset,
         changed_at=last_target_change(run),
-        labels=short_names(run),
-        renamed=renamed,
         words=words,
         insertions=insertions,
         example=_example(insertions, categories),

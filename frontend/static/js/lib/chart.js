@@ -11,7 +11,7 @@ const POINTS_PER_LINE = 1500;
 const RECENT_UPDATES = 50;
 // Events bring only points. The marks of target changes and the like come with the figure.
 const EXTENDED_MILLISECONDS = 10000;
-const LEGEND_INSET_PIXELS = 115;
+const TEXT_INSET_PIXELS = 115;
 const LETTER_PIXELS = 7;
 const TALLEST_LEGEND_PIXELS = 400;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "reset", showTips: false };
@@ -48,14 +48,12 @@ function themed(/** @type {any} */ template) {
   return { layout };
 }
 
-/** @type {(trace: any, width: number) => any} Plotly cuts off a name that is wider than the chart. */
-function withFittingName(trace, width) {
-  const letters = Math.floor((width - LEGEND_INSET_PIXELS) / LETTER_PIXELS);
-  if (!(trace.name?.length > letters) || letters < 10) return trace;
-  const lines = trace.name.match(
-    new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|(?:&\\w+;|\\S){1,${letters}}`, "gu"),
-  );
-  return { ...trace, name: lines.join("<br>") };
+/** @type {(words: string | undefined, width: number) => string | undefined} Plotly cuts off long text. */
+function wrapped(words, width) {
+  const letters = Math.floor((width - TEXT_INSET_PIXELS) / LETTER_PIXELS);
+  if (!words || words.length <= letters || letters < 10 || words.includes("<br>")) return words;
+  const line = new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|(?:&\\w+;|\\S){1,${letters}}`, "gu");
+  return words.match(line)?.join("<br>");
 }
 
 /** @type {(trace: any) => any} A line of one point would be invisible. */
@@ -251,9 +249,11 @@ class Chart extends HTMLElement {
     layout.yaxis = { ...layout.yaxis, uirevision: `${revision} ${Boolean(this.zoom)}` };
     const onTop = !layout.height && layout.legend?.orientation !== "v";
     if (onTop) layout.legend = { ...layout.legend, maxheight: TALLEST_LEGEND_PIXELS };
-    const traces = this.figure.data.map((/** @type {any} */ trace) =>
-      withFittingName(withLonePoint(trace), this.width),
-    );
+    if (layout.xaxis.title?.text) layout.xaxis.title.text = wrapped(layout.xaxis.title.text, this.width);
+    const traces = this.figure.data.map((/** @type {any} */ trace) => ({
+      ...withLonePoint(trace),
+      name: wrapped(trace.name, this.width),
+    }));
     await Plotly.react(this.plot, traces, layout, CONFIG);
     if (onTop) await this.makeRoomForLegend();
     if (!first) return;

@@ -7,8 +7,9 @@ serve: .venv/.run
 	$(BIN)/evoscope serve $(ARGS)
 
 # The engine is compiled once beforehand, or every test process would do it.
-# Three processes suit two cores, since the fault tests mostly wait.
-PYTEST := $(BIN)/python -m tests.support.warm && $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+# Three processes suit two cores, since the fault tests mostly wait. All run at the workers' low priority, or
+# the pages and tests that wait for a run would starve it.
+PYTEST := $(BIN)/python -m tests.support.warm && nice $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 test: .venv/.dev
 	$(PYTEST) -m "not thorough" $(ARGS)

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import closing
@@ -8,6 +9,8 @@ from evoscope.base.processes import use_one_blas_thread
 
 # Before NumPy is imported.
 use_one_blas_thread()
+# At the default, a tenth of the tests' time goes on looking through the libraries for garbage.
+gc.set_threshold(50_000)
 
 ABOUT_STORAGE = {"test_storage", "test_series", "test_jobs", "test_backup"}
 
@@ -76,21 +79,8 @@ def server(tmp_path_factory):
         yield started
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
+@pytest.fixture(scope="session")
+def chromium():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     need(program, "Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, server):
-    """A page signed in as the owner. A script error or a request to another host fails the test."""
-    from tests.support.pages import watched_page
-
-    with watched_page(browser, server.url) as opened:
-        opened.goto(server.sign_in_link)
-        yield opened
+    return program

@@ -8,7 +8,7 @@ from fastapi.routing import iter_route_contexts
 from evoscope.web import pages
 from evoscope.web.application import routers
 from tests.conftest import need
-from tests.support.pages import wait_for_charts, watched_page
+from tests.support.pages import wait_for_charts
 from tests.support.servers import spec
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
@@ -41,9 +41,7 @@ FAULTS = """async () => {
   }
   return faults;
 }"""
-REDRAWN = """() => [...document.querySelectorAll("evo-chart[state=ready] .plot")].every(
-  plot => !plot.clientWidth || plot.querySelector(".main-svg").width.baseVal.value === plot.clientWidth
-)"""
+VIEWS = [(390, "dark"), pytest.param(1360, "light", marks=pytest.mark.thorough)]
 
 
 @pytest.fixture(scope="module")
@@ -58,29 +56,21 @@ def ids(server):
     return {"dataset_id": dataset, "experiment_id": experiment, "run_id": run, "invitation": invitation}
 
 
-@pytest.fixture(scope="module")
-def page(browser, server):
-    """One for all pages, so that the browser compiles Plotly once."""
-    with watched_page(browser, server.url) as opened:
-        opened.goto(server.sign_in_link)
-        yield opened
-
-
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_is_accessible_wide_and_light_and_narrow_and_dark(page, server, ids, name):
+@pytest.mark.parametrize(("width", "scheme"), VIEWS)
+def test_a_page_is_accessible_and_fits(page, server, ids, name, width, scheme):
     need(AXE.exists(), "axe-core is not installed; run `make node_modules`")
     if name in KINDS:
         ids = ids | {"run_id": server.complete(spec(KINDS[name]))[1][0]}
-    page.set_viewport_size({"width": 1360, "height": 900})
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(color_scheme=scheme)
     # Only a study has a report, and test_study_pages.py has one.
     assert page.goto(PAGES[name].format(**ids)).ok or name in ("missing", "report_page")
     wait_for_charts(page)
     page.evaluate(AXE.read_text(encoding="utf-8"))
-    for width, scheme in ((1360, "light"), (390, "dark")):
-        page.set_viewport_size({"width": width, "height": 900})
-        page.emulate_media(color_scheme=scheme)
-        page.wait_for_function(REDRAWN)
-        assert page.evaluate(FAULTS) == [], f"at {width} px"
+
+    assert page.evaluate(FAULTS) == []
+    assert name in ("sign_in_page", "join_page") or page.get_by_role("link", name="Studies").count()
     assert page.locator("main :is(b, i, img[src=x])").count() == 0
 
 
@@ -100,3 +90,14 @@ def test_an_experiment_is_launched_by_keyboard_alone(page):
     page.keyboard.press("Enter")
 
     page.get_by_text("Reached generation 3.").wait_for()
+
+
+def test_charts_follow_the_window_and_the_theme(page, ids):
+    page.goto(PAGES["run_page"].format(**ids))
+    wait_for_charts(page)
+    page.set_viewport_size({"width": 390, "height": 900})
+    page.emulate_media(color_scheme="dark")
+
+    page.wait_for_function("""() => [...document.querySelectorAll("evo-chart[state=ready] .plot")].every(
+      plot => plot.layout.width === plot.clientWidth && plot.layout.template.layout.font.color === "#d5dce6"
+    )""")

@@ -1,8 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import wait_for_charts
 
 
+@pytest.mark.thorough
 def test_a_study_runs_from_its_form_to_a_report_that_opens_offline(page, browser, tmp_path):
     page.goto("studies")
     page.get_by_role("button", name="Choose settings").click()

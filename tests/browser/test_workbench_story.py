@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import traces
@@ -25,6 +26,7 @@ def launch_preset(page, server, title, **settings):
     page.goto(comparison)
 
 
+@pytest.mark.thorough
 def test_from_three_algorithms_to_a_papers_files(page, server):
     launch_preset(page, server, "Three algorithms", population_size=20, max_evaluations=200)
     comparison = page.url

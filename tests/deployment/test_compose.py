@@ -164,6 +164,7 @@ def proxy(stack, tmp_path):
         )
 
 
+@pytest.mark.thorough
 def test_everything_works_through_the_https_proxy_at_a_sub_path(stack, proxy, tmp_path):
     address, client = proxy
     with client(headers=stack.bearer) as admin:
@@ -201,6 +202,7 @@ def test_everything_works_through_the_https_proxy_at_a_sub_path(stack, proxy, tm
     assert "/join" in logs and invitation["secret"] not in logs and link["secret"] not in logs
 
 
+@pytest.mark.thorough
 def test_the_services_share_one_store_log_json_and_stop_cleanly(stack):
     first, second = (f"http://127.0.0.1:{web.port}{SUB_PATH}/api/v1" for web in stack.webs)
     with httpx2.Client(headers=stack.bearer, trust_env=False, timeout=180) as api:

@@ -122,6 +122,19 @@ def test_pure_noise_usually_gives_a_constant():
     assert sizes.count(1) >= 6
 
 
+def test_a_scattered_table_keeps_its_lesser_effects_and_gives_the_trees_their_turn():
+    random = np.random.default_rng(0)
+    inputs = random.uniform(1, 3, (2400, 6))
+    a, b, c, d, e, f = inputs.T
+    law = 2 * a / b + 0.5 * np.sin(2 * c) * d + 0.35 * np.log(e) * f**2 / a + 0.25 * np.exp(f - c) / b
+    y = law + random.normal(0, 0.4 * law.std(), law.size)
+    search = Search(table(y, inputs, train_rows=400), FitGP(generations=60, similarity_every=0), 1)
+    *_, before, last = search
+
+    assert last.evaluations - before.evaluations > 5 * FitGP().population_size
+    assert search.model().test_r2 > 1 - np.var(y[400:] - law[400:]) / np.var(y[400:]) - 0.03
+
+
 def test_a_pole_between_the_rows_is_accepted_only_on_request():
     inputs = np.column_stack([np.sign(A) * (0.2 + np.abs(A)), B])
     problem = table(B / inputs[:, 0], inputs)

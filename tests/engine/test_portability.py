@@ -112,6 +112,15 @@ def test_only_idle_cores_are_taken(runnable, quota, expected, monkeypatch, tmp_p
     assert threads.idle_cores() == expected
 
 
+def test_a_core_that_falls_idle_joins_in(monkeypatch):
+    monkeypatch.setattr(threads, "idle_cores", iter([1, 1, 2]).__next__)
+
+    parts, workers = zip(*spread(lambda part: (part, threading.get_ident()), range(6)), strict=True)
+
+    assert parts == tuple(range(6))
+    assert [each == threading.get_ident() for each in workers] == [True] * 2 + [False] * 4
+
+
 @pytest.mark.parametrize(("rows", "count"), [(50, 1), (6000, 1), (6000, 2)])
 def test_measuring_can_be_given_up_and_leaves_no_thread(rows, count, small_parts):
     problem = small_problem(rows, rows)

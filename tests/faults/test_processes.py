@@ -32,6 +32,7 @@ def group_is_gone(server):
         return not presence.alive(session)
 
 
+@pytest.mark.thorough
 def test_runs_survive_ctrl_c_and_the_killing_of_the_server_or_its_supervisor(tmp_path):
     with closing(Server(tmp_path)) as server:
         assert server.get("/status")["workers"] != "none"
@@ -62,6 +63,7 @@ def test_runs_survive_ctrl_c_and_the_killing_of_the_server_or_its_supervisor(tmp
         assert server.outcome(run) == server.outcome(steady)
 
 
+@pytest.mark.thorough
 def test_a_frozen_worker_is_refused_when_it_wakes_and_takes_the_next_job(tmp_path, cluster):
     settings = {"workers": 2, "worker_timeout": 2, "log_level": "info"}
     with closing(Server(tmp_path, cluster.new_database(), **settings)) as server:

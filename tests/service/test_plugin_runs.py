@@ -73,6 +73,7 @@ def test_a_changed_plugin_pauses_its_runs_which_record_each_version(tmp_path, lo
         assert (refused.status_code, "the plug-in ideas" in refused.text) == (409, True)
 
 
+@pytest.mark.thorough
 def test_a_lab_whose_server_and_some_workers_have_a_plugin(tmp_path):
     good, broken = tmp_path / "ideas.py", tmp_path / "broken.py"
     good.write_text(SOURCE)

@@ -196,6 +196,7 @@ def test_run_fails_when_a_run_does_not_finish_or_the_file_is_wrong(server, remot
     )
 
 
+@pytest.mark.usefixtures("chromium")
 def test_a_notebook_gives_objects_and_gets_formulas_ranks_and_pdf(client, tmp_path):
     frame = pd.DataFrame({"1": np.arange(30) / 7, "2": np.arange(30) % 4 + 0.125}).assign(
         y=lambda t: t["1"] * t["2"]
@@ -215,9 +216,5 @@ def test_a_notebook_gives_objects_and_gets_formulas_ranks_and_pdf(client, tmp_pa
 
     figure = client.figure(experiment, "ranks")
     assert '"showSendToCloud": false' in figure.to_html(include_plotlyjs=False)
-    need(
-        any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))),
-        "Chromium is not on the PATH",
-    )
     figure.write_image(tmp_path / "ranks.pdf")
     assert (tmp_path / "ranks.pdf").read_bytes().startswith(b"%PDF") and b"Of 40" in figure.to_image("svg")

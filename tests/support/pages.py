@@ -4,15 +4,23 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+WINDOW = {"width": 1360, "height": 900}
 PATIENCE_MILLISECONDS = 90_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @contextmanager
 def watched_page(browser, address, **options):
-    """`page.goto("launch")` is relative to `address`. Confirmations are accepted."""
+    with watched_tab(browser, address, **options) as (page, faults):
+        yield page
+    assert faults == []
+
+
+@contextmanager
+def watched_tab(browser, address, **options):
+    """Yield a page and its faults. `page.goto("launch")` is relative to `address`; dialogs are accepted."""
     faults = []
-    options = {"viewport": {"width": 1360, "height": 900}, **options}
+    options = {"viewport": WINDOW, **options}
     with browser.new_context(base_url=f"{address}/", **options) as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         page = context.new_page()
@@ -23,8 +31,7 @@ def watched_page(browser, address, **options):
         )
         page.on("response", lambda response: response.status == 500 and faults.append(response.url))
         page.on("dialog", lambda dialog: dialog.accept())
-        yield page
-    assert faults == []
+        yield page, faults
 
 
 def wait_for_charts(page):

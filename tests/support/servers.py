@@ -34,10 +34,12 @@ def spec(kind="sgp", seeds=(1,), **settings):
 
 
 def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
+    """Ask less often as time passes, since asking takes the processor from what is awaited."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
+        time.sleep(min(0.03 + waited / 8, 0.4))
     return value
 
 

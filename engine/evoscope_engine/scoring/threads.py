@@ -57,14 +57,20 @@ def in_order(
     function: Callable[[Part], Result], parts: Sequence[Part], pause: Callable[[], None] = lambda: None
 ) -> Iterator[Result]:
     """Yield each part's result, calling `pause` between two. Other threads' time is charged to this one."""
-    threads = min(len(parts), _chosen.get() or idle_cores()) if len(parts) > 1 else 1
-    if threads == 1:
-        for number, part in enumerate(parts):
-            if number:
-                pause()
-            yield function(part)
-        return
+    for number, part in enumerate(parts):
+        if number:
+            pause()
+        # Asked before each part, as a core that is busy now is often free a moment later.
+        left = len(parts) - number
+        if left > 1 and (threads := min(left, _chosen.get() or idle_cores())) > 1:
+            yield from _on_threads(function, parts[number:], threads, pause)
+            return
+        yield function(part)
 
+
+def _on_threads(
+    function: Callable[[Part], Result], parts: Sequence[Part], threads: int, pause: Callable[[], None]
+) -> Iterator[Result]:
     def timed(part: Part) -> tuple[Result, float]:
         began = search_clock()
         with cores(1):

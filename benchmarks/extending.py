@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-from evoscope.runs.ancestry import packed
 from evoscope_engine import AlpsGP, Problem, Search, StandardGP, plugins, warm_up
 from evoscope_engine.forests import forest_from_json
 from evoscope_engine.formulas.tree import rebuilt
@@ -78,12 +77,9 @@ def ancestry(problem: Problem, algorithm: StandardGP | AlpsGP) -> None:
     object.__setattr__(searches[2]._at, "seed", None)
     traced, series, bare = in_turns([search.step for search in searches], algorithm.generations + 1)
     told, replayed = (each / 1e3 for each in in_turns([search.ancestry for search in searches[:2]], 1))
-    columns = 4 + 4 * len(algorithm.operators())
-    size = 8 * columns * (algorithm.generations + 1) + len(packed(searches[0].ancestry()))
     print(
         f"{algorithm.title}, {bare:.2f} ms a generation: the series add {series / bare - 1:.1%}, with tracing"
-        f" {traced / bare - 1:.1%}; the story takes {told:.2f} s, or {replayed:.1f} s by a replay;"
-        f" series and story are {size / 1e3:.0f} kB"
+        f" {traced / bare - 1:.1%}; the story takes {told:.2f} s, or {replayed:.1f} s by a replay"
     )
 
 

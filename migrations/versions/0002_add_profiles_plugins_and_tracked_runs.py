@@ -22,7 +22,10 @@ def upgrade() -> None:
             sa.Column("reported_at", sa.Double()),
             sa.Column("report_due", sa.Double()),
         ],
-        "series_blocks": [sa.Column("mask", sa.LargeBinary())],
+        "series_blocks": [
+            sa.Column("mask", sa.LargeBinary()),
+            sa.Column("deflated", sa.Boolean(), nullable=False, server_default=sa.false()),
+        ],
         "workers": [
             sa.Column("plugins", sa.String(), nullable=False, server_default="{}"),
             sa.Column("plugin_failures", json, nullable=False, server_default="[]"),

@@ -37,6 +37,8 @@ def fill(lab):
             lab.work_once(stopping=True)
         lab.call("POST", f"/runs/{run}/pause")
         paused.append(run)
+    # Long enough for its series to be deflated.
+    _, [long] = lab.complete(spec(population_size=4, generations=200, snapshot_every=0, functions=["add"]))
     tracked = lab.call("POST", "/tracked-runs", {"name": "Theirs", "X": [[1], [2], [3]], "y": [1, 4, 9]})[
         "id"
     ]
@@ -47,6 +49,7 @@ def fill(lab):
         f"/runs/{fitted}/ancestry",
         *(f"/runs/{tracked}/{part}" for part in ("series", "population", "ancestry")),
         "/datasets/1",
+        f"/runs/{long}/series",
         *(f"/runs/{run}/{part}" for run in [fitted, *paused] for part in ("series", "model")),
     ]
     return {

@@ -26,6 +26,7 @@ def stored(session, run, what):
 def test_series_read_back_at_every_moment_whatever_their_batches_and_names(shared_lab, monkeypatch, density):
     monkeypatch.setattr(series, "BLOCK_GENERATIONS", 32)
     monkeypatch.setattr(series, "MAX_SMALL_BLOCKS", 4)
+    monkeypatch.setattr(blocks, "DEFLATED_GENERATIONS", 20)
     run, *forks = empty_runs(shared_lab, 4)
     random = np.random.default_rng(1)
     rows = [
@@ -52,6 +53,20 @@ def test_series_read_back_at_every_moment_whatever_their_batches_and_names(share
             series.copy(session, run, fork, generation)
             for name, values in series.read(session, fork).items():
                 np.testing.assert_equal(values, expected[name][: generation + 1])
+
+
+def test_a_long_block_is_stored_deflated_and_charged_as_such(shared_lab):
+    [run] = empty_runs(shared_lab)
+    columns = {
+        "generation": np.arange(1000.0),
+        "share": np.random.default_rng(0).integers(20, size=1000) / 500,
+    }
+
+    with shared_lab.database.begin() as session:
+        charged = series.append(session, run, {series.WHOLE: columns})
+
+        assert stored(session, run, func.length(SeriesBlock.numbers)) <= charged < 16_000 / 3
+        np.testing.assert_equal(series.read(session, run), columns)
 
 
 def test_reading_again_fetches_only_new_blocks_and_keeps_a_bounded_amount(shared_lab, monkeypatch):

@@ -1,5 +1,6 @@
 """A block: consecutive generations of some series, as one row stores them."""
 
+import zlib
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,26 +11,36 @@ from numpy.typing import NDArray
 Column = NDArray[np.float64]
 Columns = dict[str, Column]
 
+# Shorter blocks are soon merged, or belong to short runs, which are read by the thousand.
+DEFLATED_GENERATIONS = 200
+
 
 def encode(columns: Columns) -> dict[str, Any]:
     """The values of a row. A block that is mostly undefined keeps only the numbers that it has."""
     matrix = np.array(list(columns.values()), dtype="<f8")
     defined = ~np.isnan(matrix)
     sparse = 2 * np.count_nonzero(defined) < defined.size
+    numbers = (matrix[defined] if sparse else matrix).tobytes()
+    deflated = matrix.shape[1] >= DEFLATED_GENERATIONS
     return {
         "last_generation": int(columns["generation"][-1]),
         "names": [*columns],
-        "numbers": (matrix[defined] if sparse else matrix).tobytes(),
+        "numbers": zlib.compress(numbers, level=4) if deflated else numbers,
+        "deflated": deflated,
         "mask": np.packbits(defined, axis=1).tobytes() if sparse else None,
     }
 
 
 class Block:
-    def __init__(self, names: Sequence[str], numbers: bytes, mask: bytes | None) -> None:
+    def __init__(self, names: Sequence[str], numbers: bytes, mask: bytes | None, deflated: bool) -> None:
         self.rows = {name: row for row, name in enumerate(names)}
         self.stored_bytes = len(numbers) + len(mask or b"") + sum(map(len, names))
-        self._numbers = np.frombuffer(numbers, dtype="<f8")
+        self._stored, self._deflated = numbers, deflated
         self._mask = None if mask is None else np.frombuffer(mask, np.uint8).reshape(len(names), -1)
+
+    @cached_property
+    def _numbers(self) -> Column:
+        return np.frombuffer(zlib.decompress(self._stored) if self._deflated else self._stored, dtype="<f8")
 
     @cached_property
     def _starts(self) -> NDArray[np.intp]:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     String,
     TypeDecorator,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -331,6 +332,8 @@ class SeriesBlock(Base):
     numbers: Mapped[bytes]
     # Of a sparse block: a row of bits for each name, set where `numbers` has a value.
     mask: Mapped[bytes | None]
+    # Whether `numbers` is compressed with zlib.
+    deflated: Mapped[bool] = mapped_column(server_default=false())
 
 
 class Worker(Base):

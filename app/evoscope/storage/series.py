@@ -27,6 +27,7 @@ BLOCK_GENERATIONS = 2048
 USAGE_BLOCK_GENERATIONS = 256
 MAX_SMALL_BLOCKS = 16
 _COUNTS = ("generation", "evaluations")
+_CONTENT = SeriesBlock.names, SeriesBlock.numbers, SeriesBlock.mask, SeriesBlock.deflated
 
 _kept = KeptSeries()
 
@@ -49,13 +50,13 @@ def _past(run_ids: Collection[int], part: int, after: int = -1) -> ColumnElement
 def _blocks(session: Session, which: ColumnElement[bool]) -> Iterator[tuple[int, list[Block]]]:
     """One run's blocks at a time."""
     query = (
-        select(SeriesBlock.run_id, SeriesBlock.names, SeriesBlock.numbers, SeriesBlock.mask)
+        select(SeriesBlock.run_id, *_CONTENT)
         .where(which)
         .order_by(SeriesBlock.run_id, SeriesBlock.last_generation)
     )
     rows = session.execute(query.execution_options(yield_per=100))
     for run_id, own in groupby(rows, lambda row: row[0]):
-        yield run_id, [Block(names, numbers, mask) for _, names, numbers, mask in own]
+        yield run_id, [Block(*row[1:]) for row in own]
 
 
 def _blocks_of(session: Session, which: ColumnElement[bool]) -> list[Block]:
@@ -70,7 +71,7 @@ def _insert(session: Session, run_id: int, parts: Mapping[int, Columns]) -> int:
             rows.append(encode(sliced(columns, slice(start, stop))) | {"run_id": run_id, "part": part})
     if rows:
         session.connection().execute(insert(SeriesBlock), rows)
-    return sum(Block(row["names"], row["numbers"], row["mask"]).stored_bytes for row in rows)
+    return sum(Block(*(row[column.key] for column in _CONTENT)).stored_bytes for row in rows)
 
 
 def _merge(session: Session, run_id: int, part: int, generation: int) -> int:
@@ -112,7 +113,7 @@ def compact(session: Session, run_id: int) -> int:
 
 def copy(session: Session, source_id: int, run_id: int, generation: int) -> int:
     """Give a new run another's series up to a generation. Return the bytes used."""
-    stored = [getattr(SeriesBlock, name) for name in ("part", "last_generation", "names", "numbers", "mask")]
+    stored = SeriesBlock.part, SeriesBlock.last_generation, *_CONTENT
     whole_blocks = select(literal(run_id), *stored).where(
         SeriesBlock.run_id == source_id, SeriesBlock.last_generation <= generation
     )

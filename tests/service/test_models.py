@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import re
 import runpy
 from contextlib import closing
 
@@ -301,3 +302,23 @@ def test_a_live_page_checks_its_formula_only_now_and_then(lab, monkeypatch):
     assert [look_after(seconds) for seconds in (0, 1, 60)] == [(1, False), (1, True), (2, False)]
     lab.call("POST", f"{run}/cancel")
     assert lab.get(f"{run}/model/assessment")["model"] == lab.get(f"{run}/model")
+
+
+def test_long_headings_are_short_on_every_tab_and_whole_in_downloads(lab):
+    long = "Cement (component 1)(kg in a m^3 mixture)"
+    run = fitted(lab, {long: A, "b": B, "y": A * B + A})
+
+    for tab in ("", "/population", "/explain"):
+        shown = "".join(
+            re.findall(r"<(?:code|math)[^>]*>(.*?)</(?:code|math)>", lab.pages.get(run + tab).text)
+        )
+        assert "component 1" not in shown and ("Cement" in shown or tab == "/explain")
+    for figure in (
+        "model/figures/tree",
+        "population/pair/figures/first",
+        "subtrees/figure",
+        "symbols/figures/input",
+    ):
+        drawn = lab.api.get(f"{run}/{figure}").text
+        assert "Cement" in drawn and "component 1" not in drawn, figure
+    assert long in lab.api.get(f"{run}/symbols/figures/input", params={"format": "csv"}).text

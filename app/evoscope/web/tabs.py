@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from fastapi import Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
-from evoscope.analysis.models.names import renamed, short_names
+from evoscope.analysis.models.names import in_short, renamed, short_names
 from evoscope.experiments.views import experiment_view, run_view
 from evoscope.runs import results
 from evoscope.runs.profile import profile_of
@@ -58,13 +59,14 @@ EXPERIMENT_TABS.add("publish_tab", "Publish", 50, lambda experiment: experiment.
 
 def render_run(request: Request, template: str, run: Run, /, **context: Any) -> Response:
     others = select(Job.id).where(Job.experiment_id == run.experiment_id, Job.id != run.id).limit(1)
-    profile = profile_of(run.configuration)
+    profile, labels = profile_of(run.configuration), short_names(run)
     return render(
         request,
         template,
         run=run_view(run),
         profile=profile,
-        labels=short_names(run),
+        labels=labels,
+        in_short=partial(in_short, names=labels),
         renamed=renamed,
         resumable=profile.resumable,
         changed_code=len({str((each["engine_version"], each.get("plugins", {}))) for each in run.attempts})

@@ -13,8 +13,8 @@ from evoscope_engine.model import Model
 
 _PARTS = {
     "training": (PALETTE[0], "circle"),
-    "validation": (PALETTE[1], "square"),
-    "test": (PALETTE[2], "diamond"),
+    "validation": (PALETTE[2], "square"),
+    "test": (PALETTE[1], "diamond"),
 }
 _DECORATION = {"showlegend": False, "hoverinfo": "skip", "meta": {"csv": False}}
 # An exact fit has no place on a logarithmic axis.

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from evoscope.storage.models import Run
+from evoscope_engine.formulas.text import name_text
 from evoscope_engine.formulas.tree import rebuilt
 from evoscope_engine.model import Model
 
@@ -22,6 +23,14 @@ def short_names(run: Run) -> dict[str, str]:
 def spellings(run: Run) -> dict[str, str]:
     """Map each short name to the full one, so that it can be typed as it is shown."""
     return {short: name for name, short in short_names(run).items() if short != name}
+
+
+def in_short(formula: str, names: dict[str, str]) -> str:
+    """A name that is cut has a bracket, so it stands in quotes and is no part of another."""
+    for name, short in names.items():
+        if short != name:
+            formula = formula.replace(name_text(name), name_text(short))
+    return formula
 
 
 def renamed(model: Model, names: dict[str, str]) -> Model:

@@ -105,8 +105,11 @@ def _test_figure(session: Session, run: Run) -> Figure:
     return drawn
 
 
-def takeover_figure(history: SubtreeHistory, explanations: Sequence[Explanation]) -> Figure:
-    drawn = subtrees_figure(history, [each.subtree for each in history.takeovers] or history.widespread[:1])
+def takeover_figure(
+    history: SubtreeHistory, explanations: Sequence[Explanation], names: dict[str, str]
+) -> Figure:
+    shown = [each.subtree for each in history.takeovers] or history.widespread[:1]
+    drawn = subtrees_figure(history, shown, names)
     _mark_findings(drawn, [finding for finding in _found(explanations) if finding.kind == "takeover"])
     return drawn
 

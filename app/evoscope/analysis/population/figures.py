@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from evoscope.analysis.models.names import in_short
 from evoscope.analysis.population.space_figures import caption
 from evoscope.charts.plots import PALETTE, Figure, Trace, colour, colourbar, dash, figure, line, text
 from evoscope.storage.series import Columns
@@ -122,13 +123,12 @@ def subtree_line(history: SubtreeHistory, subtree: Subtree, name: str, place: in
     return line(history.generations, subtree.shares, name, colour(place), 1.6, mode="lines+markers")
 
 
-def subtrees_figure(history: SubtreeHistory, subtrees: list[Subtree]) -> Figure:
+def subtrees_figure(history: SubtreeHistory, subtrees: list[Subtree], names: dict[str, str]) -> Figure:
     traces = []
     for place, subtree in enumerate(subtrees):
-        short = (
-            subtree.formula[: LEGEND_CHARACTERS - 1] + "…" if len(subtree.formula) > LEGEND_CHARACTERS else ""
-        )
-        traces.append(subtree_line(history, subtree, f"{place + 1}: {short or subtree.formula}", place))
+        formula = in_short(subtree.formula, names)
+        short = formula[: LEGEND_CHARACTERS - 1] + "…" if len(formula) > LEGEND_CHARACTERS else formula
+        traces.append(subtree_line(history, subtree, f"{place + 1}: {short}", place))
     return figure(
         traces,
         "Generation",

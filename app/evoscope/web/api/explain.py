@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from evoscope.analysis.comparison.groups import experiment_groups
+from evoscope.analysis.models.names import short_names
 from evoscope.analysis.population import explain_figures as figures
 from evoscope.analysis.population import findings, snapshots
 from evoscope.base.schema import Page
@@ -25,7 +26,9 @@ def list_findings(run: VisibleRun, session: DbSession) -> Page[Explanation]:
 @router.get("/runs/{run_id}/findings/figures/takeover", responses=FIGURE_RESPONSES)
 def draw_takeover(run: VisibleRun, session: DbSession, wanted: FigureRequest) -> Response:
     """The spread of the subtrees that took over or, if none did, of the most widespread."""
-    drawn = figures.takeover_figure(snapshots.subtree_history(session, run), findings.in_full(session, run))
+    drawn = figures.takeover_figure(
+        snapshots.subtree_history(session, run), findings.in_full(session, run), short_names(run)
+    )
     return wanted.answer(drawn, f"run-{run.id}-takeover")
 
 

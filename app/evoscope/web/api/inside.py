@@ -173,7 +173,8 @@ def draw_subtrees(
     run: VisibleRun, session: DbSession, wanted: FigureRequest, numbers: Numbers = False
 ) -> Response:
     history = snapshots.subtree_history(session, run, numbers)
-    return wanted.answer(figures.subtrees_figure(history, history.widespread), f"run-{run.id}-subtrees")
+    drawn = figures.subtrees_figure(history, history.widespread, short_names(run))
+    return wanted.answer(drawn, f"run-{run.id}-subtrees")
 
 
 @router.get("/symbols")
@@ -193,5 +194,7 @@ def draw_symbols(
         drawn = figures.functions_figure(generations, shares[kind])
     else:
         inputs = sum(fate.kind == "input" for fate in symbols.recent_fates(session, run))
-        drawn = figures.inputs_figure(generations, shares[kind], inputs, complete)
+        names = {} if complete else short_names(run)
+        named = {names.get(name, name): own for name, own in shares[kind].items()}
+        drawn = figures.inputs_figure(generations, named, inputs, complete)
     return wanted.answer(drawn, f"run-{run.id}-{kind}s")

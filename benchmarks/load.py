@@ -85,6 +85,7 @@ class Load:
 
     def refresh(self, run):
         client, rest = self.server.client(TOKEN, ""), random.uniform(0, 5)
+        client.headers["X-Refresh"] = "1"
         while not self.stopping.wait(rest):
             rest = float(client.get(f"/runs/{run}").headers["X-Refresh-After"])
             for name in FIGURES_IN_VIEW:

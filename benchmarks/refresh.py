@@ -125,7 +125,7 @@ def crowd(server, options):
     threading.excepthook = lambda failure: stopping.is_set() or print("viewer:", failure.exc_value)
     for duty in (listen, follow):
         for client in clients:
-            client.base_url = server.url
+            client.base_url, client.headers["X-Refresh"] = server.url, "1"
             threading.Thread(target=duty, args=[client], daemon=True).start()
     cpu = process_figures(server.process.pid)[1]
     time.sleep(options.seconds)

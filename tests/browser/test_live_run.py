@@ -20,6 +20,9 @@ def test_a_run_launched_from_the_form_draws_growing_curves_and_obeys_its_control
     first = wait_for(lambda: last_generation(page))
     wait_for(lambda: last_generation(page) > first)
     expect(page.locator("#best-formula math").first).to_be_visible()
+    with page.expect_request(lambda request: request.url == page.url) as refresh:
+        pass
+    assert "x-refresh" in refresh.value.headers
 
     for button, state in (("Pause", "Paused"), ("Resume", "Running"), ("Cancel", "Cancelled")):
         page.get_by_role("button", name=button).click()

@@ -1,11 +1,13 @@
 """Many viewers of one experiment share its calculations, and none is left with an outdated answer."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 from evoscope.queue.lease import claim
-from evoscope.web import shared_answers
+from evoscope.web import audience, shared_answers
 from evoscope.web.api import comparison
 from tests.support.servers import spec
 
@@ -56,3 +58,37 @@ def test_a_shared_compare_page_is_each_viewers_own(crowded):
 
     assert ("Onlooker" in own, "Onlooker" in other) == (False, True)
     assert own.count("<evo-chart") == other.count("<evo-chart") > 3
+
+
+@pytest.mark.parametrize(
+    ("turn_seconds", "expected"),
+    [(60, ["a begins", "a ends", "b begins", "b ends"]), (0, ["a begins", "b begins", "b ends", "a ends"])],
+)
+def test_refreshes_take_turns_unless_one_is_slow(monkeypatch, turn_seconds, expected):
+    monkeypatch.setattr(audience, "TURN_SECONDS", turn_seconds)
+    viewers, steps = audience.Audience(), []
+
+    async def refresh(name, pauses):
+        async with viewers.turn():
+            steps.append(f"{name} begins")
+            for _ in range(pauses):
+                await asyncio.sleep(0)
+            steps.append(f"{name} ends")
+
+    async def both():
+        await asyncio.gather(refresh("a", 50), refresh("b", 0))
+
+    with ThreadPoolExecutor() as apart:  # The browser's driver may have a loop running on this thread.
+        apart.submit(asyncio.run, both()).result(timeout=30)
+    assert steps == expected
+
+
+def test_only_refreshes_wait_for_a_turn_and_a_refused_one_gives_it_back(crowded, monkeypatch):
+    viewers, turns, refresh = crowded.app.state.audience, [], {"X-Refresh": "1"}
+    turn = viewers.turn
+    monkeypatch.setattr(audience, "TURN_SECONDS", 60)
+    monkeypatch.setattr(viewers, "turn", lambda: turns.append(1) or turn())
+
+    assert (crowded.pages.get("/").status_code, len(turns)) == (200, 0)
+    assert (crowded.pages.get("/runs/999999", headers=refresh).status_code, len(turns)) == (404, 1)
+    assert (crowded.pages.get("/", headers=refresh).status_code, len(turns)) == (200, 2)

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
@@ -11,6 +11,7 @@ Answer = TypeVar("Answer")
 PAGE_REFRESHES_PER_SECOND = 22
 FEW_VIEWERS = 3
 SURVEYS_PER_SECOND = 10
+TURN_SECONDS = 0.1
 
 
 class Audience:
@@ -19,6 +20,7 @@ class Audience:
     def __init__(self) -> None:
         self.size = 0
         self._answers: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
+        self._turn = asyncio.Lock()
 
     @property
     def refresh_seconds(self) -> float:
@@ -44,6 +46,21 @@ class Audience:
             self.size -= 1
             if not self.size:
                 self._answers.clear()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Refreshes are answered one by one, unless one is slow.
+
+        Side by side they would spend a third of the time on handing over the interpreter lock, and whoever
+        clicks on something would wait behind them all.
+        """
+        await self._turn.acquire()
+        over = asyncio.create_task(asyncio.sleep(TURN_SECONDS))
+        over.add_done_callback(lambda _: self._turn.release())
+        try:
+            yield
+        finally:
+            over.cancel()
 
     async def shared(
         self, key: Hashable, seconds: float, ask: Callable[[], Coroutine[Any, Any, Answer]]

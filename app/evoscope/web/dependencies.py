@@ -1,7 +1,7 @@
 """What routes ask for by annotation. Access is checked here, once for every route."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
@@ -39,7 +39,8 @@ async def short_session(request: Request) -> AsyncIterator[Session]:
 
 
 async def _session(request: Request) -> AsyncIterator[Session]:
-    async with short_session(request) as session:
+    turn = request.app.state.audience.turn() if "x-refresh" in request.headers else nullcontext()
+    async with turn, short_session(request) as session:
         yield session
 
 

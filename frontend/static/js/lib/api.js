@@ -27,14 +27,17 @@ export class ApiError extends Error {
   }
 }
 
+/** The headers of a request that nobody is waiting for, which the server answers in turn. */
+export const REFRESH = { "X-Refresh": "1" };
+
 /**
  * Resolves to parsed JSON, a Blob for any other content, or null for none.
- * @type {(method: string, address: string, body?: any) => Promise<any>}
+ * @type {(method: string, address: string, body?: any, headers?: HeadersInit) => Promise<any>}
  */
-export async function request(method, address, body) {
+export async function request(method, address, body, headers) {
   const raw = body === undefined || body instanceof FormData;
   const options = raw
-    ? { body }
+    ? { body, headers }
     : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(address, { method, ...options }).catch(() => {
     checkContact();

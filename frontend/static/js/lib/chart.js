@@ -2,7 +2,7 @@
 // In reports, `src` and `csv` are data URLs of gzipped files instead.
 // Charts with the same `link` share their x zoom, which is kept in the page's address.
 // It emits `pointclick`, whose detail is Plotly's point.
-import { ApiError, request, withQuery } from "./api.js";
+import { ApiError, REFRESH, request, withQuery } from "./api.js";
 import { all, element, one, saveFile } from "./dom.js";
 import { paced } from "./live.js";
 import { isDark } from "./theme.js";
@@ -98,6 +98,7 @@ class Chart extends HTMLElement {
   updates = [];
   fetchSoon = paced(() => this.load().finally(() => setTimeout(drawNextOutOfSight, 30)));
   loadedAt = 0;
+  lastAddress = "";
   /** Points that events have added since the figure was fetched. */
   appended = 0;
   drawSoon = paced(() => this.draw());
@@ -198,9 +199,11 @@ class Chart extends HTMLElement {
       x_min: this.zoom?.[0],
       x_max: this.zoom?.[1],
     });
+    const headers = address === this.lastAddress ? REFRESH : {};
+    this.lastAddress = address;
     try {
       const [figure] = await Promise.all([
-        embedded ? unpacked(source).json() : request("GET", address),
+        embedded ? unpacked(source).json() : request("GET", address, undefined, headers),
         loadPlotly(),
       ]);
       if (!figure.data.length)

@@ -4,6 +4,7 @@
 //   data-poll     refresh every so many seconds
 // A browser opens only six connections to a server, so just one tab holds a stream: the one last looked at.
 // The others watch, and hidden ones rest.
+import { REFRESH } from "./api.js";
 import { checkContact, inContact } from "./contact.js";
 import { all, one } from "./dom.js";
 import { arrival } from "./drafts.js";
@@ -74,7 +75,7 @@ const watch = paced(async () => {
       answers.set(dataset.watch, "");
       continue;
     }
-    const response = await fetch(dataset.watch).catch(() => null);
+    const response = await fetch(dataset.watch, { headers: REFRESH }).catch(() => null);
     if (!response?.ok) checkContact();
     const answer = (await response?.text()) ?? "";
     if (answer !== (answers.get(dataset.watch) ?? answer) || response?.status === 404) refreshSoon();

@@ -1,6 +1,6 @@
 // Refreshing a page: it is fetched again, its `data-region`s are patched, and its `live` charts reload.
 // following.js decides when.
-import { withQuery } from "./api.js";
+import { REFRESH, withQuery } from "./api.js";
 import { setBehind } from "./contact.js";
 import { all, element, one, toast } from "./dom.js";
 import { patch } from "./patch.js";
@@ -42,9 +42,10 @@ function reloadCharts(streaming = false) {
 }
 
 /** Fetch this page, at its current address, and patch its regions. The document then gets `refreshed`. */
-export async function refreshRegions() {
+export async function refreshRegions(extraHeaders = {}) {
   const refresh = ++latestRefresh;
-  const response = await fetch(location.href, { headers: { Accept: "text/html" } }).catch(() => null);
+  const headers = { Accept: "text/html", ...extraHeaders };
+  const response = await fetch(location.href, { headers }).catch(() => null);
   if (response && [403, 404].includes(response.status)) return location.reload();
   const page = new DOMParser().parseFromString((await response?.text().catch(() => "")) ?? "", "text/html");
   if (refresh !== latestRefresh) return;
@@ -76,7 +77,7 @@ export function showView(parameters, address = location.href) {
 
 export function refreshAll(streaming = false) {
   reloadCharts(streaming);
-  return refreshRegions();
+  return refreshRegions(REFRESH);
 }
 
 /** Go to a page within this document, which keeps the plotting library that it has already started. */

@@ -36,10 +36,13 @@ delegate("click", '[data-opens="share"]', listLinks);
 delegate("answered", "#share", listLinks);
 
 delegate("change", "[data-shares]", (box) => {
-  request("PATCH", box.dataset.shares, { shared: box.checked }).then(refreshRegions, (error) => {
-    box.checked = !box.checked;
-    toast(error.message);
-  });
+  request("PATCH", box.dataset.shares, { shared: box.checked }).then(
+    () => refreshRegions(),
+    (error) => {
+      box.checked = !box.checked;
+      toast(error.message);
+    },
+  );
 });
 
 delegate("answered", "[data-reveals]", (source, event) => {

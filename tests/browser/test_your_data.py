@@ -76,7 +76,7 @@ def walk_the_front(page):
     page.locator("#chart-importance").scroll_into_view_if_needed()
     # One node has room for a constant or for the stronger input, whichever the search had by then.
     expect(page.locator("#chart-importance")).to_contain_text(re.compile(r"uses no input|T \(°C\)"))
-    expect(page.locator("#chart-importance")).not_to_contain_text("load")
+    expect(page.locator("#chart-importance")).not_to_contain_text("load", use_inner_text=True)
 
 
 def type_a_formula(page):

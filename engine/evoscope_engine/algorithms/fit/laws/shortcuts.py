@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import permutations
 
 from evoscope_engine.algorithms.fit.laws.algebra import power
 from evoscope_engine.algorithms.fit.laws.fitting import LOOSE
@@ -25,11 +26,12 @@ SLIGHT = 0.1
 
 
 def shortcuts(form: Form, variables: Variables) -> Iterator[Form]:
-    """Yield the form without a slight term, with a table as one number, or with the start of a series.
+    """Yield the form with logarithms joined, without a slight term, with a table as one number, or a series.
 
     So 6780000·cos(0.0003·x) - 6780000 becomes the parabola that it stands for.
     """
     for terms, put in sums(form):
+        yield from map(put, _logarithms_joined(terms, variables))
         for place, term in enumerate(terms):
             # The other scales of a bracket are measured against this one, so it cannot be snapped to zero.
             if abs(term.scale) == 1 and _size((term,), variables) < SLIGHT * _size(terms, variables):
@@ -40,6 +42,23 @@ def shortcuts(form: Form, variables: Variables) -> Iterator[Form]:
                     yield put(
                         replaced(terms, place, *(rest.times(*own, scale=scale) for scale, own in simpler))
                     )
+
+
+def _logarithms_joined(terms: Form, variables: Variables) -> Iterator[Form]:
+    """Where two terms differ in little but a logarithm: a·log(x) - a·log(y) becomes a·log(x/y)."""
+    logarithms = [
+        (place, term.without(position), bracket(*base.arguments[0]))
+        for place, term in enumerate(terms)
+        for position, (base, exponent) in enumerate(term.factors)
+        if isinstance(base, Call) and base.name == "log" and exponent == 1
+    ]
+    for (place, rest, above), (other, others_rest, below) in permutations(logarithms, 2):
+        ratio = others_rest.scale / rest.scale
+        sign = math.copysign(1.0, ratio)
+        alike = rest.factors == others_rest.factors and abs(ratio - sign) < SLIGHT
+        if alike and rest.scale >= others_rest.scale and variables.allows(sign):
+            joined = rest.times((call("log", Term(1.0, ((above, 1.0), (below, sign)))), 1.0))
+            yield replaced(replaced(terms, place, joined), other)
 
 
 def _simpler(factor: Factor, variables: Variables) -> Form:

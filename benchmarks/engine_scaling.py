@@ -4,6 +4,7 @@ Every case runs in a fresh process, so that its peak memory is its own.
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import resource
@@ -40,10 +41,12 @@ def measure(population: int, rows: int, inputs: int, generations: int, seeds: in
     algorithm = StandardGP(
         population_size=population, generations=generations, similarity_every=int(similarity)
     )
+    # Or the collector would clear up after the imports within the short time measured.
+    gc.collect()
     with cores(1):
-        began = time.process_time()
+        began = time.thread_time()
         lengths = [record.mean_length for seed in range(seeds) for record in evolve(problem, algorithm, seed)]
-        milliseconds = 1e3 * (time.process_time() - began) / len(lengths)
+        milliseconds = 1e3 * (time.thread_time() - began) / len(lengths)
         # Tracing sees NumPy's and the kernels' allocations, but slows them, so it gets a run of its own.
         tracemalloc.start()
         for _ in evolve(problem, algorithm.changed(generations=generations // 2), 0):

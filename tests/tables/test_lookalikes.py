@@ -1,8 +1,11 @@
 """More kinds of what is no measurement, each beside measurements that look like it."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
+from evoscope_engine.problems.screening.codes import find_codes
 from tests.tables.test_measurements import (
     COUNT,
     NAMES,
@@ -133,3 +136,15 @@ def test_units_in_other_words(names, units):
 def test_a_category_with_enough_rows_for_each_level_is_an_input(levels, rows):
     columns = {"alloy": np.resize(NAMES[:levels], rows), "x": np.resize(X, rows), "y": np.resize(Y, rows)}
     assert problem(columns)[0].inputs == ("alloy", "x")
+
+
+def test_looking_for_codes_holds_little_more_than_one_column_at_a_time():
+    columns = np.random.default_rng(0).uniform(10, 99, (40, 20_000))
+    columns[7, 100] = -999
+    tracemalloc.start()
+    found = find_codes(list(columns))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert found == [[-999] if place == 7 else [] for place in range(40)]
+    assert peak < columns.nbytes

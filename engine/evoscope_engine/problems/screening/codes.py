@@ -4,7 +4,7 @@ A code is told by its look together with its place: a number that looks like one
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,8 +87,12 @@ class _Place:
 
 def find_codes(columns: Sequence[Values]) -> list[list[float]]:
     """Return each column's codes. One that is certain in a column needs less proof in the others."""
-    suspects = [_suspects(values) for values in columns]
-    found = [[place.value for place in column if _is_code(place)] for column in suspects]
+    # Only the verdicts are kept, as each place is as large as its column.
+    suspects = [
+        [(place.value, _is_code(place), _may_be_shared(place)) for place in _suspects(values)]
+        for values in columns
+    ]
+    found = [[value for value, code, _ in column if code] for column in suspects]
     certain = {
         code
         for index, codes in enumerate(found)
@@ -96,12 +100,8 @@ def find_codes(columns: Sequence[Values]) -> list[list[float]]:
         if not _echoed(code, index, columns, found)
     }
     return [
-        [
-            place.value
-            for place in column
-            if (place.value in codes and place.value in certain) or _is_shared(place, certain)
-        ]
-        for column, codes in zip(suspects, found, strict=True)
+        [value for value, code, shared in column if value in certain and (code or shared)]
+        for column in suspects
     ]
 
 
@@ -165,9 +165,7 @@ def _echoed(value: float, index: int, columns: Sequence[Values], codes: list[lis
     return False
 
 
-def _is_shared(place: _Place, certain: set[float]) -> bool:
-    if place.value not in certain:
-        return False
+def _may_be_shared(place: _Place) -> bool:
     return (place.outside and abs(place.value) >= 200) or (place.alone_negative and place.value <= -9)
 
 
@@ -176,18 +174,16 @@ def _looks(value: float, pattern: re.Pattern[str]) -> bool:
     return any(pattern.fullmatch(f"{value:.{digits}g}") for digits in (7, 10))
 
 
-def _suspects(values: Values) -> list[_Place]:
-    """Return the lowest and highest values and the most frequent, each beside the unsuspicious rest."""
+def _suspects(values: Values) -> Iterator[_Place]:
+    """Yield the lowest and highest values and the most frequent, each beside the unsuspicious rest."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < 2:
-        return []
+        return
     ranks = np.arange(len(distinct))
     ends = {*ranks[:_ENDS_LOOKED_AT], *ranks[-_ENDS_LOOKED_AT:], counts.argmax()}
     # One code must not pass for data beside another.
     known = [end for end in ends if _looks(distinct[end], _WELL_KNOWN)]
-    suspects = []
     for end in sorted(ends):
         rest = np.delete(ranks, [end, *known])
         if rest.size:
-            suspects.append(_Place(float(distinct[end]), int(counts[end]), distinct[rest], counts[rest]))
-    return suspects
+            yield _Place(float(distinct[end]), int(counts[end]), distinct[rest], counts[rest])

@@ -44,6 +44,7 @@ def examples(page, language):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("page", "language"),
     [pair for pair in itertools.product(["scripting.md", "api.md"], ["sh", "python"]) if examples(*pair)],

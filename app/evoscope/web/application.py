@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Iterator
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +32,21 @@ def routers(package: ModuleType) -> Iterator[APIRouter]:
         yield importlib.import_module(f"{package.__name__}.{module.name}").router
 
 
+@cache
+def _site() -> APIRouter:
+    """Routes hold no state and are slow to prepare, so a process's applications share them."""
+    site = APIRouter(generate_unique_id_function=lambda route: route.name)
+    # The body limit is set on routers: the application's own would answer outside the gate, in plain text.
+    failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 503: {"model": Failure}}
+    for router in routers(api):
+        site.include_router(router, prefix=API, responses=failures, max_body_size=MAX_BODY_BYTES)
+    for router in routers(pages):
+        site.include_router(
+            router, include_in_schema=False, default_response_class=HTMLResponse, max_body_size=MAX_BODY_BYTES
+        )
+    return site
+
+
 def create_app(settings: Settings, database: Database, root_path: str = "") -> FastAPI:
     # The documentation page is ours, as the stock one needs an inline script; the package brings its assets.
     app: FastAPI = FastAPIOffline(
@@ -39,7 +55,6 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
         title="Evoscope",
         summary="Genetic programming for symbolic regression, with a live view inside the population.",
         version=__version__,
-        generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     # As an argument it is deprecated in favour of uvicorn's, which suits only proxies that strip the path.
@@ -53,14 +68,7 @@ def create_app(settings: Settings, database: Database, root_path: str = "") -> F
     app.add_middleware(Gate, root_path=root_path)
     handle_failures(app)
 
-    # The body limit is set on routers: the application's own would answer outside the gate, in plain text.
-    failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 503: {"model": Failure}}
-    for router in routers(api):
-        app.include_router(router, prefix=API, responses=failures, max_body_size=MAX_BODY_BYTES)
-    for router in routers(pages):
-        app.include_router(
-            router, include_in_schema=False, default_response_class=HTMLResponse, max_body_size=MAX_BODY_BYTES
-        )
+    app.routes.extend(_site().routes)
     app.mount("/static", StaticFiles(directory=resource_folder("frontend") / "static"), "static")
     app.mount("/plotly", StaticFiles(directory=plotly_folder()), "plotly")
     app.state.paths = named_paths(app)

@@ -6,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from evoscope.base.resources import resource_folder
@@ -32,6 +33,7 @@ def test_a_checkout_finds_its_folders_at_the_top():
     ]
 
 
+@pytest.mark.thorough
 def test_an_unpacked_wheel_migrates_and_serves_pages(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     site = tmp_path / "site"

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import traces, wait_for_charts, watched_page
@@ -45,6 +46,7 @@ def test_a_comparison_fills_in_while_its_runs_come(page, server):
     expect(page).to_have_url(re.compile(r"/runs/\d+$"))
 
 
+@pytest.mark.thorough
 def test_the_dips_of_a_hundred_runs_show_and_the_chart_saves(page, server):
     random = np.random.default_rng(0)
     experiment, runs = store(server, {"A": [with_dips(random) for _ in range(100)]})
@@ -64,6 +66,7 @@ def test_the_dips_of_a_hundred_runs_show_and_the_chart_saves(page, server):
     )
 
 
+@pytest.mark.thorough
 def test_a_report_works_offline_and_every_chart_saves(browser, server, tmp_path):
     label, random = "</script><img src=x> °", np.random.default_rng(0)
     experiment, _ = store(server, {label: [with_dips(random, 2500) for _ in range(2)]})
@@ -82,6 +85,7 @@ def test_a_report_works_offline_and_every_chart_saves(browser, server, tmp_path)
             assert saved(page, chart, "SVG").startswith(b"<svg")
 
 
+@pytest.mark.thorough
 def test_the_heatmap_opens_a_problem_and_controls_follow_back_and_the_unit(page, server):
     random = np.random.default_rng(0)
     runs = {problem: {name: [with_dips(random, 20) for _ in range(3)] for name in "AB"} for problem in "PQR"}

@@ -65,6 +65,7 @@ def test_a_fork_is_started_from_a_snapshot_and_drawn_beside_its_parent(page, run
     wait_for(lambda: [line["x"][-1] for line in traces(page, "#chart-forks")] == [20, 20])
 
 
+@pytest.mark.thorough
 def test_the_fork_dialog_keeps_its_snapshot_and_a_parent_follows_its_fork(page, server):
     _, [run] = server.launch(spec(generations=10**6, snapshot_every=300, population_size=100))
     wait_for(lambda: server.get(f"/runs/{run}/snapshots")["items"])

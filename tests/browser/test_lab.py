@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import watched_page
@@ -10,6 +11,7 @@ def revealed(scope):
     return field.input_value()
 
 
+@pytest.mark.thorough
 def test_a_colleague_joins_makes_a_token_and_recovers_a_forgotten_password(page, browser, server):
     page.goto("people")
     page.get_by_role("button", name="Create invitation").click()

@@ -2,6 +2,7 @@ import re
 import runpy
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
@@ -100,6 +101,7 @@ def downloaded(page, control):
     return download.value.path()
 
 
+@pytest.mark.thorough
 def test_from_an_ambiguous_file_to_an_exported_formula(page):
     upload_and_answer(page)
     take_the_choices_to_the_full_form_and_back(page)

@@ -167,6 +167,7 @@ def test_errors_name_their_cause(server, client, monkeypatch):
             ask()
 
 
+@pytest.mark.thorough
 def test_run_without_a_server_takes_a_table_and_leaves_a_bundle(tmp_path):
     (tmp_path / "rooms.csv").write_text(
         "a,b,y\n" + "".join(f"{k % 5},{k % 7},{k % 5 * (k % 7)}\n" for k in range(35))
@@ -198,6 +199,7 @@ def test_run_fails_when_a_run_does_not_finish_or_the_file_is_wrong(server, remot
 
 
 @pytest.mark.usefixtures("chromium")
+@pytest.mark.thorough
 def test_a_notebook_gives_objects_and_gets_formulas_ranks_and_pdf(client, tmp_path):
     frame = pd.DataFrame({"1": np.arange(30) / 7, "2": np.arange(30) % 4 + 0.125}).assign(
         y=lambda t: t["1"] * t["2"]

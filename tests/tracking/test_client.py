@@ -48,6 +48,7 @@ def test_without_a_server_it_writes_to_the_local_store_and_survives_its_own_mist
     assert not any((tmp_path / "outbox").iterdir())
 
 
+@pytest.mark.thorough
 def test_generations_wait_for_a_server_that_is_down_and_arrive_after_the_script(tmp_path):
     with closing(Server(tmp_path / "server", workers=0)) as server:
         server.kill()

@@ -1,6 +1,8 @@
 """The trash and the quotas hold, in whatever order things are deleted, restored and launched."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 from evoscope.queue import runner
 from tests.support.servers import spec
@@ -62,7 +64,8 @@ def test_launches_at_the_same_moment_share_one_quota(shared_lab):
 
 
 def test_a_lone_run_pauses_near_the_storage_quota(shared_lab, monkeypatch):
-    monkeypatch.setattr(runner, "BATCH_SECONDS", 0.01)
+    # On the real clock, a slow write would lengthen the batch that crosses the quota.
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=itertools.count(step=0.01).__next__))
     member = shared_lab.person("hoarder", storage_quota_gb=0.001)
     _, [run] = launched(member, generations=10**5, snapshot_every=1)
     shared_lab.work_once()
